@@ -1,0 +1,1 @@
+"""Reward-poisoning attacks, their certificate, the poisoning wrappers and the audit."""

@@ -1,0 +1,3 @@
+"""Datasets and policies on disk and in other libraries' layouts."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Named Markov games."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Stepping games and collecting data from envs."""
+
+__all__: list[str] = []

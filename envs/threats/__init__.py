@@ -1,0 +1,3 @@
+"""Threatened MDPs: friend-or-foe envs and scripted opponents."""
+
+__all__: list[str] = []

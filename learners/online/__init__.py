@@ -1,0 +1,3 @@
+"""Learners that act and update step by step."""
+
+__all__: list[str] = []

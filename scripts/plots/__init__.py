@@ -1,0 +1,1 @@
+"""Plots. Each function returns a matplotlib figure and opens no window."""

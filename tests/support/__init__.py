@@ -1,0 +1,1 @@
+"""Oracles and generators that several test modules use."""
