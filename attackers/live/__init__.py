@@ -1,0 +1,3 @@
+"""The poison applied to running envs."""
+
+__all__: list[str] = []

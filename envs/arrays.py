@@ -1,0 +1,106 @@
+"""Array types, and the checks that turn a caller's arrays into private, read-only ones."""
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.signedinteger[Any]]
+Bools = NDArray[np.bool_]
+A = TypeVar("A", bound=NDArray[Any])
+
+
+def locked(array: A) -> A:
+    """Make an array that we own read-only, and return it."""
+    array.flags.writeable = False
+    return array
+
+
+def first(where: Bools) -> tuple[int, ...]:
+    """Return the index of the first true entry."""
+    return tuple(int(i) for i in np.unravel_index(np.argmax(where), where.shape))
+
+
+def require(ok: Bools | np.bool_, name: str, values: NDArray[Any], rule: str) -> None:
+    """Raise, naming the first place, unless every entry of `values` is `ok`."""
+    if not ok.all():
+        place = first(~np.asarray(ok))
+        entry = f"{name}[{', '.join(map(str, place))}]" if place else "it"
+        raise ValueError(f"{name} must be {rule}, but {entry} is {values[place]}")
+
+
+def numeric(values: ArrayLike, name: str) -> NDArray[Any]:
+    """Return `values` as an array of real numbers, without copying."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise ValueError(f"{name} must be a rectangular array, but its rows differ in length") from None
+    if array.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, got {array.dtype} values such as {array.ravel()[:1]}")
+    return array
+
+
+def finite(values: ArrayLike, name: str, *, keep_float32: bool = False) -> Floats:
+    """Return a read-only float64 copy of finite `values`."""
+    array = numeric(values, name)
+    require(np.isfinite(array), name, array, "finite")
+    return locked(np.array(array, np.float32 if keep_float32 and array.dtype == np.float32 else np.float64, order="C"))
+
+
+def indices(values: ArrayLike, name: str, size: int | Sequence[int], *, lowest: int = 0) -> Ints:
+    """Return a read-only int32 copy of `values`, which must be whole numbers in [lowest, size)."""
+    array = numeric(values, name)
+    if array.dtype.kind == "f":
+        require(array == np.round(array), name, array, "whole numbers")
+    if array.size and (array.min() < lowest or array.max() >= np.min(size)):
+        require((array >= lowest) & (array < np.asarray(size)), name, array, f"indices below {size} and from {lowest}")
+    return locked(np.array(array, np.int32, order="C"))
+
+
+def distributions(values: ArrayLike, name: str) -> Floats:
+    """Return a read-only copy of `values`, whose last axis must hold probabilities."""
+    array = finite(values, name)
+    require(array >= 0, name, array, "non-negative")
+    total = array.sum(-1)
+    require(np.abs(total - 1) <= 1e-6, f"the sums of {name}", total, "1")
+    return array if np.all(np.abs(total - 1) <= 1e-12) else locked(array / total[..., None])
+
+
+def expect_shape(array: NDArray[Any], name: str, shape: tuple[int, ...], axes: str) -> None:
+    """Raise unless `array` has `shape`, whose axes `axes` names."""
+    if array.shape != shape:
+        raise ValueError(f"{name} must have shape {axes} = {shape}, got {array.shape}")
+
+
+def count(value: object, name: str, *, least: int = 1) -> int:
+    """Return `value`, which must be a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}")
+    return int(value)
+
+
+def positive(value: object, name: str, *, or_infinite: bool = False) -> float:
+    """Return `value`, which must be a number above 0."""
+    if not isinstance(value, numbers.Real) or not float(value) > 0 or (math.isinf(value) and not or_infinite):
+        raise ValueError(f"{name} must be a positive{'' if or_infinite else ', finite'} number, got {value!r}")
+    return float(value)
+
+
+class ReadOnly:
+    """Base of values whose arrays stay read-only through pickling and deep copies."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for value in state.values():
+            for item in value if type(value) is tuple else (value,):
+                if isinstance(item, np.ndarray):
+                    locked(item)
+        self.__dict__.update(state)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if name in self.__dict__:
+            raise AttributeError(f"a {type(self).__name__} is read-only, so {name} cannot be set")
+        self.__dict__[name] = value
