@@ -1,3 +1,24 @@
 """Learners that fit a policy to a dataset."""
 
-__all__: list[str] = []
+from .equilibria import EquilibriumError, equilibrium
+from .evaluation import Evaluation, evaluate
+from .following import Success, success
+from .independent import IndependentQ
+from .mle import MLE
+from .planning import Learner, Plan, plan
+from .povi import POVI
+
+__all__ = [
+    "MLE",
+    "POVI",
+    "EquilibriumError",
+    "Evaluation",
+    "IndependentQ",
+    "Learner",
+    "Plan",
+    "Success",
+    "equilibrium",
+    "evaluate",
+    "plan",
+    "success",
+]
