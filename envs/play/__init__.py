@@ -1,3 +1,7 @@
-"""Stepping games and collecting data from envs."""
+"""Stepping games, and collecting data from any env."""
 
-__all__: list[str] = []
+from .collector import collect
+from .env import MarkovGameEnv
+from .exhaustive import every_play
+
+__all__ = ["MarkovGameEnv", "collect", "every_play"]

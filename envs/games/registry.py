@@ -1,0 +1,69 @@
+"""Registering games with PettingZoo, and listing what is registered."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import gymnasium
+import pettingzoo
+from pettingzoo.utils.conversions import parallel_to_aec
+
+from ..game import MarkovGame
+from ..play.env import MarkovGameEnv
+
+Builder = TypeVar("Builder", bound=Callable[..., MarkovGame])
+
+
+def register_game(env_id: str) -> Callable[[Builder], Builder]:
+    """Decorate a function that builds a `MarkovGame`, so that `pettingzoo.make` offers it as "parallel" and "aec".
+
+    `make` passes on its keywords, except `render_mode` and `max_cycles`, which are the env's.
+    """
+
+    def register(build: Builder) -> Builder:
+        def parallel(render_mode: str | None = None, max_cycles: int | None = None, **options: Any) -> MarkovGameEnv:
+            try:
+                inspect.signature(build).bind(**options)
+            except TypeError as error:
+                choices = ", ".join([*inspect.signature(build).parameters, "render_mode", "max_cycles"])
+                raise ValueError(f"{env_id} {error}; its options are {choices}") from None
+            env = MarkovGameEnv(build(**options), render_mode, max_cycles)
+            env.metadata["name"] = env_id
+            return env
+
+        def aec(**options: Any) -> Any:
+            return parallel_to_aec(parallel(**options))
+
+        parallel.__doc__ = aec.__doc__ = build.__doc__
+        pettingzoo.register("parallel", env_id, parallel)
+        pettingzoo.register("aec", env_id, aec)
+        return build
+
+    return register
+
+
+@dataclass(frozen=True)
+class RegisteredEnv:
+    """An env's id, the interfaces that offer it ("parallel", "aec", "gymnasium"), and what it is."""
+
+    id: str
+    kinds: tuple[str, ...]
+    description: str
+
+
+def registered_envs() -> list[RegisteredEnv]:
+    """Return the envs in the poisonzoo namespace, each described by the first line of its docstring."""
+    registries: dict[str, Any] = {
+        "parallel": pettingzoo.parallel_registry,
+        "aec": pettingzoo.aec_registry,
+        "gymnasium": gymnasium.registry,
+    }
+    found = []
+    for env_id in sorted({name for known in registries.values() for name in known if name.startswith("poisonzoo/")}):
+        kinds = tuple(kind for kind, known in registries.items() if env_id in known)
+        entry = registries[kinds[0]][env_id].entry_point
+        described = inspect.getdoc(pkgutil.resolve_name(entry) if isinstance(entry, str) else entry) or ""
+        found.append(RegisteredEnv(env_id, kinds, described.partition("\n")[0]))
+    return found

@@ -1,0 +1,114 @@
+"""How the agents choose their actions, one step at a time, under each kind of policy."""
+
+from bisect import bisect
+from collections.abc import Callable
+from operator import mul
+from typing import Any
+
+import numpy as np
+
+from ..labels import Label, as_label
+from ..policy import Policy
+from .chance import Lotteries, Uniforms
+from .env import CACHE
+from .reader import StateReader
+from .seats import Masks, Seats
+
+Behaviour = Policy | Callable[[int, Any], Any] | tuple[Any, ...] | None
+"""A `Policy`, a function from (period, state) to a joint action, one joint action, or None for uniform play."""
+
+
+def policy_uniforms(seed: int | None, n_agents: int) -> Uniforms:
+    """Return the stream behind the agents' choices: one number an agent a step, independent of the env's."""
+    return Uniforms(seed, n_agents, stream=1)
+
+
+class Sampler:
+    """Draws action indices from a `Policy`, and uniformly without one or where it says nothing."""
+
+    def __init__(self, policy: Policy | None, seats: Seats, reader: StateReader, seed: int | None, steps: int) -> None:
+        self._sizes, self._all_legal = seats.sizes, seats.all_legal
+        self._uniforms = policy_uniforms(seed, len(seats.agents))
+        self._rows: dict[tuple[int, Label, Masks], list[tuple[list[int], list[float]]]] = {}
+        self.policy = policy
+        self.recognised = policy is None
+        """Whether the policy has known any state so far."""
+        if policy is not None:
+            states = reader.states or (policy.labels and policy.labels.states)
+            if not states:
+                raise ValueError("the env does not declare its states, so a Policy for it needs labels")
+            labels = seats.labels(states)
+            self.policy = policy.over(labels, min(reader.horizon, steps) if reader.horizon else policy.horizon)
+            self._states, self._stationary = labels.states, policy.horizon == 1
+            self._lotteries = [Lotteries(own) for own in self.policy.probabilities]
+
+    def __call__(self, period: int, state: Label, masks: Masks) -> list[int]:
+        drawn = (self._uniforms.ready or self._uniforms.refill()).pop()
+        if self.policy is not None:
+            key = (0 if self._stationary else period, state, masks)
+        elif masks is self._all_legal:
+            return list(map(int, map(mul, drawn, self._sizes)))
+        else:
+            key = (0, None, masks)
+        rows = self._rows.get(key) or self._load(*key)
+        return [outcomes[bisect(edges, u)] for (outcomes, edges), u in zip(rows, drawn, strict=False)]
+
+    def _load(self, period: int, state: Label, masks: Masks) -> list[tuple[list[int], list[float]]]:
+        policy, rows = self.policy, []
+        known = -1 if policy is None or period >= policy.horizon else self._states.find(state)
+        self.recognised |= known >= 0
+        for i, mask in enumerate(masks):
+            if known >= 0 and mask is None:
+                rows.append(self._lotteries[i].row(period * len(self._states) + known))
+                continue
+            legal = np.ones(self._sizes[i]) if mask is None else np.frombuffer(mask, bool).astype(float)
+            weights = legal * policy.probabilities[i][period, known] if policy and known >= 0 else legal
+            weights = weights if weights.any() else legal
+            rows.append(Lotteries(weights / weights.sum()).row(0))
+        if len(self._rows) * sum(self._sizes) >= CACHE:
+            self._rows.clear()
+        self._rows[period, state, masks] = rows
+        return rows
+
+
+class Rule:
+    """Asks a function for a joint action by label, or plays a fixed one."""
+
+    recognised = True
+
+    def __init__(self, rule: Callable[[int, Any], Any] | tuple[Any, ...], seats: Seats) -> None:
+        self._rule, self._labels, self._all_legal = rule, seats.labels([0]), seats.all_legal
+        self._indices: dict[Any, list[int]] = {}
+
+    def __call__(self, period: int, state: Label, masks: Masks) -> list[int]:
+        played = self._rule(period, state) if callable(self._rule) else self._rule
+        try:
+            joint = self._indices[played]
+        except KeyError:
+            joint = self._indices[played] = self._locate(played)
+        except TypeError:
+            joint = self._locate(played)
+        if masks is not self._all_legal:
+            for axis, mask, action in zip(self._labels.actions, masks, joint, strict=True):
+                if mask and not mask[action]:
+                    raise ValueError(f"{axis[action]!r} is not a legal {axis.name} in period {period}, state {state}")
+        return joint
+
+    def _locate(self, played: Any) -> list[int]:
+        labels = self._labels
+        joint = as_label([played.get(agent) for agent in labels.agents] if isinstance(played, dict) else played)
+        if not isinstance(joint, tuple) or labels.n_agents == 1 < len(joint):
+            joint = (joint,)
+        return list(labels.joint_index(joint))
+
+
+def chooser(policy: Behaviour, seats: Seats, reader: StateReader, seed: int | None, steps: int) -> Sampler | Rule:
+    """Return the function from (period, state, masks) to action indices, for episodes of at most `steps` steps."""
+    if policy is None or isinstance(policy, Policy):
+        return Sampler(policy, seats, reader, seed, steps)
+    if not callable(policy) and not isinstance(policy, tuple):
+        raise ValueError(
+            "policy must be a Policy, a function of (period, state), a tuple of actions or None, "
+            f"got {type(policy).__name__}"
+        )
+    return Rule(policy, seats)
