@@ -3,5 +3,8 @@
 from .collector import collect
 from .env import MarkovGameEnv
 from .exhaustive import every_play
+from .players import Players
+from .vector import MarkovGameVectorEnv
+from .views import GymView, TupleView
 
-__all__ = ["MarkovGameEnv", "collect", "every_play"]
+__all__ = ["GymView", "MarkovGameEnv", "MarkovGameVectorEnv", "Players", "TupleView", "collect", "every_play"]

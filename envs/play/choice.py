@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ..labels import Label, as_label
+from ..labels import Axis, Label, as_label
 from ..policy import Policy
 from .chance import Lotteries, Uniforms
 from .env import CACHE
 from .reader import StateReader
 from .seats import Masks, Seats
 
-Behaviour = Policy | Callable[[int, Any], Any] | tuple[Any, ...] | None
+Rules = Callable[[int, Any], Any] | tuple[Any, ...] | dict[Any, Any]
+Behaviour = Policy | Rules | None
 """A `Policy`, a function from (period, state) to a joint action, one joint action, or None for uniform play."""
 
 
@@ -26,24 +27,24 @@ def policy_uniforms(seed: int | None, n_agents: int) -> Uniforms:
 class Sampler:
     """Draws action indices from a `Policy`, and uniformly without one or where it says nothing."""
 
-    def __init__(self, policy: Policy | None, seats: Seats, reader: StateReader, seed: int | None, steps: int) -> None:
+    def __init__(self, policy: Policy | None, seats: Seats, states: Axis | None, horizon: int | None, uniforms: Uniforms) -> None:
         self._sizes, self._all_legal = seats.sizes, seats.all_legal
-        self._uniforms = policy_uniforms(seed, len(seats.agents))
+        self.uniforms = uniforms
         self._rows: dict[tuple[int, Label, Masks], list[tuple[list[int], list[float]]]] = {}
         self.policy = policy
         self.recognised = policy is None
         """Whether the policy has known any state so far."""
         if policy is not None:
-            states = reader.states or (policy.labels and policy.labels.states)
+            states = states or (policy.labels.states if policy.labels else None)
             if not states:
                 raise ValueError("the env does not declare its states, so a Policy for it needs labels")
             labels = seats.labels(states)
-            self.policy = policy.over(labels, min(reader.horizon, steps) if reader.horizon else policy.horizon)
+            self.policy = policy.over(labels, horizon or policy.horizon)
             self._states, self._stationary = labels.states, policy.horizon == 1
             self._lotteries = [Lotteries(own) for own in self.policy.probabilities]
 
     def __call__(self, period: int, state: Label, masks: Masks) -> list[int]:
-        drawn = (self._uniforms.ready or self._uniforms.refill()).pop()
+        drawn = (self.uniforms.ready or self.uniforms.refill()).pop()
         if self.policy is not None:
             key = (0 if self._stationary else period, state, masks)
         elif masks is self._all_legal:
@@ -76,7 +77,8 @@ class Rule:
 
     recognised = True
 
-    def __init__(self, rule: Callable[[int, Any], Any] | tuple[Any, ...], seats: Seats) -> None:
+    def __init__(self, rule: Rules, seats: Seats, ignored: int | None) -> None:
+        self._ignored = ignored
         self._rule, self._labels, self._all_legal = rule, seats.labels([0]), seats.all_legal
         self._indices: dict[Any, list[int]] = {}
 
@@ -89,8 +91,8 @@ class Rule:
         except TypeError:
             joint = self._locate(played)
         if masks is not self._all_legal:
-            for axis, mask, action in zip(self._labels.actions, masks, joint, strict=True):
-                if mask and not mask[action]:
+            for i, (axis, mask, action) in enumerate(zip(self._labels.actions, masks, joint, strict=True)):
+                if mask and not mask[action] and i != self._ignored:
                     raise ValueError(f"{axis[action]!r} is not a legal {axis.name} in period {period}, state {state}")
         return joint
 
@@ -99,16 +101,25 @@ class Rule:
         joint = as_label([played.get(agent) for agent in labels.agents] if isinstance(played, dict) else played)
         if not isinstance(joint, tuple) or labels.n_agents == 1 < len(joint):
             joint = (joint,)
-        return list(labels.joint_index(joint))
+        filled = (labels.actions[i][0] if i == self._ignored else action for i, action in enumerate(joint))
+        return list(labels.joint_index(tuple(filled)))
 
 
-def chooser(policy: Behaviour, seats: Seats, reader: StateReader, seed: int | None, steps: int) -> Sampler | Rule:
-    """Return the function from (period, state, masks) to action indices, for episodes of at most `steps` steps."""
+def chooser(
+    policy: Behaviour,
+    seats: Seats,
+    reader: StateReader,
+    uniforms: Uniforms,
+    max_steps: int | None,
+    ignored: int | None = None,
+) -> Sampler | Rule:
+    """Return the function from (period, state, masks) to action indices. Someone else plays the seat `ignored`."""
     if policy is None or isinstance(policy, Policy):
-        return Sampler(policy, seats, reader, seed, steps)
-    if not callable(policy) and not isinstance(policy, tuple):
+        horizon = reader.horizon and min(reader.horizon, max_steps or reader.horizon)
+        return Sampler(policy, seats, reader.states, horizon, uniforms)
+    if not callable(policy) and not isinstance(policy, tuple | dict):
         raise ValueError(
             "policy must be a Policy, a function of (period, state), a tuple of actions or None, "
             f"got {type(policy).__name__}"
         )
-    return Rule(policy, seats)
+    return Rule(policy, seats, ignored)

@@ -67,7 +67,7 @@ class StateReader:
         self.states: Axis | None = None
         """Every state in order, where the env declares them and they are not too many."""
         self.horizon: int | None = None
-        """The number of periods, where the env is one of our games."""
+        """The length of an episode, where the env is one of our games."""
         base, space = env.unwrapped, getattr(env, "state_space", None)
         if self.source.kind == "function":
             self.read, space = self._from_function, None
@@ -87,9 +87,9 @@ class StateReader:
         elif not has_state:
             raise ValueError("the data's states came from state(), but this env has no discrete state()")
         elif isinstance(base, MarkovGameEnv) and space in (None, base.state_space):
-            self._names, self.horizon, space = base.game.labels.states, base.game.horizon, None
+            self._names, self._game_env, space = base.game.labels.states, base, None
             self.states, self._n_states, self._over = self._names, len(self._names), base.dynamics.over
-            self._game_env = base
+            self.horizon = min(base.game.horizon, base.max_cycles or base.game.horizon)
             self.read = self._from_game if type(env) is MarkovGameEnv else self._from_wrapped_game
         else:
             self.read, self._labeller = self._from_state, _hashable if space is None else spaces.labeller(space)
@@ -109,4 +109,4 @@ class StateReader:
 
     def _from_wrapped_game(self, observations: ByAgent) -> Label:
         period, state = self._env.state().tolist()
-        return None if period == self.horizon else self._names[state]
+        return None if period * self._n_states == self._over else self._names[state]

@@ -17,7 +17,7 @@ from ..limits import MAX_LABELS, MAX_REWARDS, check_size
 from ..steps import StateSource
 from . import spaces
 from .adapt import TURN_BASED
-from .choice import Behaviour, chooser
+from .choice import Behaviour, chooser, policy_uniforms
 from .env import ByAgent, Env
 from .reader import StateReader
 from .seats import Masks, Seats
@@ -51,7 +51,7 @@ def collect_stepped(
     observations, infos = env.reset(seed=seed)
     _expect_all(env, agents, "at the start")
     reader = StateReader(env, seats, source)
-    choose = chooser(policy, seats, reader, seed, limit)
+    choose = chooser(policy, seats, reader, policy_uniforms(seed, n), max_steps)
     views = {agent: env.observation_space(agent) for agent in agents}
     logged = max(map(spaces.width, views.values())) <= WIDEST
     look = spaces.labeller(views) if logged and reader.source.kind != "observations" else None
