@@ -6,10 +6,11 @@ A = (A1, ..., An) actions. A cell is one (period, state, joint action). Periods 
 
 import copy
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
-from typing import Any, Literal, Self
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -20,7 +21,18 @@ from .limits import check_cells
 from .steps import StateSource, Transitions
 from .validation import checked_masks, checked_steps, linked_steps, per_agent, size_for
 
+if TYPE_CHECKING:
+    from .files.tables.placement import Placement
+
 Tie = Literal["team", "zero-sum"]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a dataset was read from: a file that saving must not overwrite, and a table that takes its rewards back."""
+
+    path: Path | None = None
+    table: "Placement | None" = None
 
 
 def tie_signs(tie: Tie, n_agents: int) -> Floats:
@@ -54,6 +66,7 @@ class Dataset(ReadOnly):
     has_periods: bool
     """False for pooled data, where one stationary policy serves every step and H = 1."""
     state_source: StateSource | None
+    origin: Origin = Origin()
     _steps: Transitions
 
     def __init__(
@@ -133,17 +146,26 @@ class Dataset(ReadOnly):
         ).pooled()
 
     @classmethod
-    def load(cls, path: str | PathLike[str], **options: Any) -> "Dataset":
-        """Read a .npz, CSV or Parquet file. `options` are those of `poisonzoo.envs.read_dataset`."""
+    def load(cls, source: str | PathLike[str] | Any, **options: Any) -> "Dataset":
+        """Read a .npz, CSV or Parquet file, or a polars or pandas frame. `options` are the fields of `TableOptions`."""
         from .files import read_dataset
 
-        return read_dataset(path, **options)
+        return read_dataset(source, **options)
 
     def save(self, path: str | PathLike[str], **options: Any) -> None:
-        """Write a .npz, CSV or Parquet file, whole or not at all. `options` are those of `write_dataset`."""
+        """Write a .npz, CSV or Parquet file, whole or not at all, and never over the file that this data came from.
+
+        Data that came from a table goes back into that table, unless `shape="wide"` or `"long"` asks for a new one.
+        """
         from .files import write_dataset
 
         write_dataset(self, path, **options)
+
+    def to_frame(self, **options: Any) -> Any:
+        """Return the table that `save` would write: a polars frame, or a pandas frame if the data came from one."""
+        from .files import to_frame
+
+        return to_frame(self, **options)
 
     def transitions(self) -> Transitions:
         """Return the steps as flat, read-only arrays, as a replay buffer wants them."""
@@ -159,6 +181,15 @@ class Dataset(ReadOnly):
         check_tie(new, self.tie)
         return self._but(_steps=replace(self._steps, rewards=new.reshape(flat)))
 
+    def as_float32(self) -> Self:
+        """Return the same play with rewards rounded to float32. An attack on it is certified for float32 rewards."""
+        with np.errstate(over="ignore"):
+            return self.with_rewards(self._steps.rewards.astype(np.float32))
+
+    def with_origin(self, origin: Origin) -> Self:
+        """Return the same data, remembered as read from `origin`. `Origin()` forgets, and frees a table's memory."""
+        return self._but(origin=origin)
+
     def tied(self, tie: Tie | None) -> Self:
         """Return the same data, declared to have one team reward, zero-sum rewards, or (None) a reward an agent."""
         check_tie(self._steps.rewards, tie)
@@ -166,7 +197,7 @@ class Dataset(ReadOnly):
 
     def pooled(self) -> Self:
         """Return the same steps without their periods."""
-        return type(self).__new__(type(self))._fill(self.labels, self._steps, self.tie, False, self.state_source)
+        return self._rebuilt(self._steps, False, self.origin)
 
     def select(self, episodes: ArrayLike) -> Self:
         """Return the episodes with these indices, or where this mask is true, under the same labels."""
@@ -180,8 +211,13 @@ class Dataset(ReadOnly):
             for name, value in vars(steps).items()
             if value is not None and name != "offsets"
         }
-        part = Transitions(offsets=locked(offsets), **fields)
-        return type(self).__new__(type(self))._fill(self.labels, part, self.tie, self.has_periods, self.state_source)
+        return self._rebuilt(Transitions(offsets=locked(offsets), **fields), self.has_periods, Origin(self.origin.path))
+
+    def _rebuilt(self, steps: Transitions, periods: bool, origin: Origin) -> Self:
+        """Return a copy with other steps or periods, and so with none of the cached counts."""
+        other = type(self).__new__(type(self))._fill(self.labels, steps, self.tie, periods, self.state_source)
+        other.origin = origin
+        return other
 
     def _but(self, **changes: Any) -> Self:
         """Return a copy that shares all else, cached counts included."""
