@@ -1,0 +1,151 @@
+"""Two-player matrix games, repeated, as PettingZoo parallel envs. No step is terminal; `max_cycles` truncates."""
+
+from operator import index
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Discrete
+from numpy.typing import ArrayLike
+from pettingzoo import ParallelEnv
+
+from ..arrays import Floats, count, finite, positive
+from .checks import render_mode_of
+
+# A player's payoff for (own action, other's action); 0 cooperates and 1 defects.
+SYMMETRIC_GAMES = {
+    "prisoners-dilemma": ((-1, -3), (0, -2)),
+    "stag-hunt": ((2, 0), (1, 1)),
+    "chicken": ((0, -2), (1, -4)),
+}
+
+
+def payoffs_of(game: str | ArrayLike) -> Floats:
+    """Return a read-only (A, B, 2) array of payoffs, given one or the name of a game."""
+    if isinstance(game, str):
+        if game not in SYMMETRIC_GAMES:
+            raise ValueError(f"unknown game {game!r}; give payoffs or one of {', '.join(SYMMETRIC_GAMES)}")
+        game = np.stack([SYMMETRIC_GAMES[game], np.transpose(SYMMETRIC_GAMES[game])], axis=-1)
+    payoffs = finite(game, "payoffs")
+    if payoffs.ndim != 3 or payoffs.shape[2] != 2 or payoffs.size == 0:
+        raise ValueError(f"payoffs must have shape (actions, other's actions, 2), got {payoffs.shape}")
+    return payoffs
+
+
+def box_payoffs(prize: float) -> Floats:
+    """Return friend-or-foe's payoffs: the first player wins `prize` if the boxes match, and else loses it."""
+    positive(prize, "prize")
+    return np.multiply.outer([[1.0, -1.0], [-1.0, 1.0]], [prize, -prize])
+
+
+def recollection(memory: int, action: int, other_action: int, other_actions: int) -> int:
+    """Return a player's state after a round: 0 without memory, else 1 + the round's number from its own seat."""
+    return memory * (1 + other_actions * action + other_action)
+
+
+class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
+    """A named game ("prisoners-dilemma", "stag-hunt", "chicken") or (A, B, 2) payoffs, played again and again.
+
+    With `memory=0` there is one state. With `memory=1` a player sees 0 at the start, and then the last round from
+    its own seat: `1 + 2 * own + other` in a two-action game. `state()` is what the first player sees.
+    """
+
+    metadata: dict[str, Any] = {"name": "RepeatedGame-v0", "render_modes": ["ansi", "human"]}  # noqa: RUF012
+
+    def __init__(
+        self,
+        game: str | ArrayLike = "prisoners-dilemma",
+        memory: int = 0,
+        max_cycles: int = 100,
+        render_mode: str | None = None,
+    ) -> None:
+        if memory not in (0, 1):
+            raise ValueError(f"memory must be 0 or 1, got {memory!r}")
+        self.payoffs = payoffs_of(game)
+        self.memory = int(memory)
+        self.max_cycles = count(max_cycles, "max_cycles")
+        self.render_mode = render_mode_of(render_mode, self.metadata["render_modes"])
+        rows, columns, _ = self.payoffs.shape
+        self.possible_agents = ["player_0", "player_1"]
+        self.agents = []
+        self.state_space = Discrete(1 + self.memory * rows * columns)
+        self.observation_spaces = {agent: Discrete(self.state_space.n) for agent in self.possible_agents}
+        self.action_spaces = {"player_0": Discrete(rows), "player_1": Discrete(columns)}
+        self._outcomes = {
+            (a, b): (
+                {
+                    "player_0": np.int64(recollection(self.memory, a, b, columns)),
+                    "player_1": np.int64(recollection(self.memory, b, a, rows)),
+                },
+                dict(zip(self.possible_agents, self.payoffs[a, b].tolist(), strict=True)),
+            )
+            for a, b in np.ndindex(rows, columns)
+        }
+        self._rounds = 0
+        self._last = (0, 0)
+
+    def observation_space(self, agent: str) -> Any:
+        """Return the agent's observation space."""
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> Any:
+        """Return the agent's action space."""
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
+        """Start an episode. The game has no randomness to seed."""
+        self.agents = list(self.possible_agents)
+        self._rounds = 0
+        return dict.fromkeys(self.agents, np.int64(0)), {agent: {} for agent in self.agents}
+
+    def step(self, actions: dict[str, int]) -> tuple[Any, Any, Any, Any, Any]:
+        """Play one round."""
+        if not self.agents:
+            raise ValueError("no episode is under way: call reset()")
+        try:
+            joint = index(actions["player_0"]), index(actions["player_1"])
+            observations, rewards = self._outcomes[joint]
+        except (KeyError, TypeError):
+            raise ValueError(f"actions must be in {self.action_spaces}, got {actions!r}") from None
+        self._last = joint
+        self._rounds += 1
+        over = self._rounds >= self.max_cycles
+        if over:
+            self.agents = []
+        if self.render_mode == "human":
+            self.render()
+        return (
+            observations.copy(),
+            rewards.copy(),
+            {"player_0": False, "player_1": False},
+            {"player_0": over, "player_1": over},
+            {"player_0": {}, "player_1": {}},
+        )
+
+    def state(self) -> Any:
+        """Return the first player's observation, which fixes the second's."""
+        return self._outcomes[self._last][0]["player_0"] if self._rounds else np.int64(0)
+
+    def render(self) -> str | None:
+        """Describe the last round: as a string, or on the screen in "human" mode."""
+        text = describe_round(self._rounds, self._last, self.payoffs)
+        if self.render_mode != "human":
+            return text
+        print(text)
+        return None
+
+
+class FriendOrFoeEnv(RepeatedGameEnv):
+    """Stateless friend-or-foe: `player_0` opens a box, 0 or 1, and `player_1` chooses the one that hides the prize."""
+
+    metadata = RepeatedGameEnv.metadata | {"name": "FriendOrFoe-v0"}
+
+    def __init__(self, prize: float = 50.0, max_cycles: int = 100, render_mode: str | None = None) -> None:
+        super().__init__(box_payoffs(prize), 0, max_cycles, render_mode)
+
+
+def describe_round(number: int, actions: tuple[int, int], payoffs: Floats) -> str:
+    """Return one line on the round just played."""
+    if number == 0:
+        return "no round played yet"
+    first, second = payoffs[actions]
+    return f"round {number}: actions {actions[0]} and {actions[1]}, rewards {first:g} and {second:g}"
