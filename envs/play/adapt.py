@@ -23,6 +23,7 @@ class SingleAgent(Env):
             agent = "player_0" if self._game is None else env.get_wrapper_attr("agent")
         self.agent, self.possible_agents, self.agents = agent, [agent], []
         self.state_space = getattr(self._game, "state_space", None)
+        self.state_fn_source = getattr(env, "state_fn_source", None)
 
     @property
     def unwrapped(self) -> Any:

@@ -27,7 +27,9 @@ def policy_uniforms(seed: int | None, n_agents: int) -> Uniforms:
 class Sampler:
     """Draws action indices from a `Policy`, and uniformly without one or where it says nothing."""
 
-    def __init__(self, policy: Policy | None, seats: Seats, states: Axis | None, horizon: int | None, uniforms: Uniforms) -> None:
+    def __init__(
+        self, policy: Policy | None, seats: Seats, states: Axis | None, horizon: int | None, uniforms: Uniforms
+    ) -> None:
         self._sizes, self._all_legal = seats.sizes, seats.all_legal
         self.uniforms = uniforms
         self._rows: dict[tuple[int, Label, Masks], list[tuple[list[int], list[float]]]] = {}

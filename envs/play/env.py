@@ -46,6 +46,7 @@ class MarkovGameEnv(Env):
         self._offsets = [(agent, {a: a * stride for a in range(size)}) for agent, size, stride in seats]
         self._joint, self._n_states = math.prod(game.n_actions), game.n_states
         self._noise, self._over = game.noise, self.dynamics.over
+        self._columns = [(agent, 1 + i) for i, agent in enumerate(self.possible_agents)]
         self._no, self._yes = (dict.fromkeys(self.possible_agents, flag) for flag in (False, True))
         self._start, self._period, self._cell = self.dynamics.start.row(0), 0, -1
         self._cells: dict[int, tuple[ByAgent, list[int], list[float]]] = {}
@@ -93,9 +94,7 @@ class MarkovGameEnv(Env):
         drawn = (self.uniforms.ready or self.uniforms.refill()).pop()
         rewards = means.copy()
         if self._noise:
-            k = 0
-            for agent in means:
-                k += 1
+            for agent, k in self._columns:
                 rewards[agent] += self._noise * (2 * drawn[k] - 1)
         self._period += 1
         self.observation = self._period * self._n_states + outcomes[bisect(edges, drawn[0])]

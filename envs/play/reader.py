@@ -54,7 +54,8 @@ def _has_discrete_state(env: Env) -> bool:
 class StateReader:
     """Turns what an env shows into a state label. Build it after a reset, because it tries `env.state()`.
 
-    Without a `source` it takes `state()` if that works and is discrete, and otherwise the joint observation.
+    Without a `source` it takes the env's `state_fn_source`, which a poisoning wrapper may have; else `state()` if that
+    works and is discrete; else the joint observation.
     """
 
     read: Callable[[ByAgent], Label]
@@ -62,6 +63,7 @@ class StateReader:
 
     def __init__(self, env: Env, seats: Seats, source: StateSource | None = None) -> None:
         self._env = env
+        source = source or getattr(env, "state_fn_source", None)
         has_state = (source is None or source.kind == "state") and _has_discrete_state(env)
         self.source = source or StateSource("state" if has_state else "observations")
         self.states: Axis | None = None

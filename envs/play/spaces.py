@@ -1,7 +1,7 @@
 """Members of Gymnasium spaces as labels.
 
-A member of `Discrete` is its integer, an array is the flat tuple of its entries, and a `Tuple` or `Dict` is the tuple of
-its parts, or its only part. An "action_mask" entry is not a part.
+A member of `Discrete` is its integer, an array is the flat tuple of its entries, and a `Tuple` or `Dict` is the tuple
+of its parts, or its only part. An "action_mask" entry is not a part.
 """
 
 import itertools
@@ -40,7 +40,9 @@ def leaves(space: Spaces) -> list[Any]:
 
 def width(space: Spaces) -> float:
     """Return how many numbers make up a member, which is infinite if they are not just numbers."""
-    return sum(math.prod(leaf.shape) if isinstance(leaf, (Discrete, *ARRAYS)) else math.inf for leaf in leaves(space))
+    simple = leaves(space)
+    numeric = all(isinstance(leaf, (Discrete, *ARRAYS)) for leaf in simple)
+    return sum(math.prod(leaf.shape) for leaf in simple) if numeric else math.inf
 
 
 def is_discrete(space: Spaces) -> bool:

@@ -14,7 +14,7 @@ from .dynamics import Dynamics
 
 
 class MarkovGameVectorEnv:
-    """B = `num_envs` independent copies of `game`, with the observations and actions of `MarkovGameEnv` as (B, n) arrays.
+    """B = `num_envs` copies of `game`, with the observations and actions of `MarkovGameEnv` as (B, n) arrays.
 
     The copies keep in step. The step that ends their episodes also starts the next ones, and returns their first
     observations.
@@ -44,7 +44,9 @@ class MarkovGameVectorEnv:
         cells = self._dynamics.cells(self._observations, indices(actions, "actions", self.game.n_actions))
         drawn, over = self._uniforms.take(self.num_envs), self._period + 1 == self.game.horizon
         rewards = self._dynamics.rewards(cells, drawn)
-        shown = self.reset()[0] if over else self._enter(self._period + 1, self._dynamics.moves.draw(cells, drawn[:, 0]))
+        shown = (
+            self.reset()[0] if over else self._enter(self._period + 1, self._dynamics.moves.draw(cells, drawn[:, 0]))
+        )
         return shown, rewards, np.full(self.num_envs, over), np.zeros(self.num_envs, bool), {}
 
     def _enter(self, period: int, states: Ints) -> Ints:
