@@ -1,3 +1,7 @@
-"""What a defender can check: the certified radius and the audit."""
+"""What a defender can prove and detect: the certified radius and the audit."""
 
-__all__: list[str] = []
+from .audit import Audit, audit
+from .bunching import Bunch
+from .radius import Radius, radius
+
+__all__ = ["Audit", "Bunch", "Radius", "audit", "radius"]

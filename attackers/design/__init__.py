@@ -1,3 +1,5 @@
-"""Changing a known zero-sum game so that a mixed target is its only equilibrium."""
+"""Game modification: the least change that gives a zero-sum game a chosen, unique equilibrium."""
 
-__all__: list[str] = []
+from .modify import Modification, modify_game
+
+__all__ = ["Modification", "modify_game"]

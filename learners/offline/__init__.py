@@ -7,6 +7,8 @@ from .independent import IndependentQ
 from .mle import MLE
 from .planning import Learner, Plan, plan
 from .povi import POVI
+from .robust import MedianOfMeans, TrimmedMean
+from .vote import PartitionVote
 
 __all__ = [
     "MLE",
@@ -15,8 +17,11 @@ __all__ = [
     "Evaluation",
     "IndependentQ",
     "Learner",
+    "MedianOfMeans",
+    "PartitionVote",
     "Plan",
     "Success",
+    "TrimmedMean",
     "equilibrium",
     "evaluate",
     "plan",

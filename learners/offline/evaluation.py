@@ -7,8 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ... import envs
-from ...envs import Dataset, MarkovGame, Policy
+from ...envs import Dataset, MarkovGame, Policy, collect
 from ...envs.arrays import Floats, count
 from ...envs.labels import Label
 from ..estimate import Estimate, check_discount
@@ -39,7 +38,7 @@ class Evaluation:
         return float(self.returns[seat])
 
     def __iter__(self) -> Iterator[float]:
-        return iter(self.returns.tolist())
+        return map(float, self.returns)
 
     def __repr__(self) -> str:
         spreads = [""] * len(self) if self.interval is None else [f" ± {(b - a) / 2:.2g}" for a, b in self.interval]
@@ -67,7 +66,7 @@ def evaluate(
         if not 0 <= discount <= 1:
             raise ValueError(f"discount must lie between 0 and 1, got {discount}")
         episodes = count(episodes, "episodes", least=2)
-        return _sampled(envs.collect(source, policy, episodes=episodes, seed=seed, state_fn=state_fn), discount)
+        return _sampled(collect(source, policy, episodes=episodes, seed=seed, state_fn=state_fn), discount)
     if not isinstance(policy, Policy):
         raise ValueError(f"policy must be a Policy, such as learner.fit(data), got {type(policy).__name__}")
     model = model_of(source)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from ...envs import Policy
-from ...envs.arrays import Floats
+from ...envs.arrays import Floats, Ints
 from ..estimate import Estimate
 from .equilibria.profiles import joint
 
@@ -20,20 +20,28 @@ def seen_play(model: Estimate, policy: Policy) -> tuple[Floats, Floats]:
     return np.where(counts > 0, chances, 0) + (lost / np.maximum(model.visits, 1))[..., None] * counts, 1 - lost
 
 
-def chain(model: Estimate, period: int, play: Floats) -> sparse.csr_array:
-    """Return the chance of moving from each state to each other, (S, S), under one period's `play`, (S, prod(A)).
+def onward(model: Estimate, cells: Ints) -> sparse.csr_array:
+    """Return the chance that each of these flat `cells` leads to each state, (cells, S).
 
-    As in `Estimate.expected`, a cell with no logged successor leads to any of the period's successors.
+    As in `Estimate.expected`, a cell with no logged successor leads to any of its period's successors.
     """
-    rows, reachable = model.period_successors(period), model.reachable[period]
+    rows = model.successors[cells]
+    adrift = np.flatnonzero(np.diff(rows.indptr) == 0)
+    periods = cells[adrift] // model.counts[0].size
+    lost = sparse.csr_array((np.ones(len(adrift)), (adrift, periods)), shape=(len(cells), model.horizon))
+    anywhere = sparse.csr_array(model.reachable / np.maximum(model.reachable.sum(1, keepdims=True), 1))
+    return sparse.csr_array(rows + lost @ anywhere)[:, :-1]
+
+
+def chain(model: Estimate, play: Floats) -> sparse.csr_array:
+    """Return the chance of moving from each (period, state) to each state, (H * S, S), under `play`."""
     cells = np.flatnonzero(play)
-    choice = sparse.csr_array((play.ravel()[cells], (cells // play.shape[1], cells)), shape=(len(play), play.size))
-    adrift = sparse.csr_array((choice @ (1.0 * (np.diff(rows.indptr) == 0)))[:, None])
-    anywhere = sparse.csr_array(reachable[None] / max(reachable.sum(), 1))
-    return sparse.csr_array(choice @ rows + adrift @ anywhere)[:, :-1]
+    choices = (cells // play.shape[-1], np.arange(len(cells)))
+    mixture = sparse.csr_array((play.ravel()[cells], choices), shape=(model.visits.size, len(cells)))
+    return sparse.csr_array(mixture @ onward(model, cells))
 
 
-def _discounted_sum(moves: sparse.csr_array, terms: Floats, discount: float) -> Floats:
+def discounted_sum(moves: sparse.csr_array, terms: Floats, discount: float) -> Floats:
     """Return the x with x = terms + discount * moves @ x."""
     from scipy.sparse.linalg import splu
 
@@ -41,16 +49,18 @@ def _discounted_sum(moves: sparse.csr_array, terms: Floats, discount: float) -> 
     return total
 
 
-def stationary_values(model: Estimate, play: Floats, rewards: Floats, discount: float) -> Floats:
-    """Return the values, (S, k), of earning `rewards`, (S, k), under `play` for ever, in a model without periods."""
-    return _discounted_sum(chain(model, 0, play), rewards, discount)
+def spread(model: Estimate, moves: sparse.csr_array, arrivals: Floats, discount: float) -> Floats:
+    """Return the discounted visits, (H, S, ...), that follow from `arrivals` of that shape along the chain `moves`."""
+    if not model.has_periods:
+        return discounted_sum(sparse.csr_array(moves.T), arrivals[0], discount)[None]
+    visits, size = arrivals.copy(), model.shape[1]
+    for period in range(model.horizon - 1):
+        visits[period + 1] += discount * (moves[period * size : (period + 1) * size].T @ visits[period])
+    return visits
 
 
 def occupancy(model: Estimate, play: Floats, discount: float) -> Floats:
-    """Return the expected, discounted visits to each (period, state) under `play`, (H, S, prod(A))."""
-    if not model.has_periods:
-        return _discounted_sum(sparse.csr_array(chain(model, 0, play[0]).T), model.initial, discount)[None]
-    visits = [model.initial]
-    for period in range(model.horizon - 1):
-        visits.append(discount * (chain(model, period, play[period]).T @ visits[-1]))
-    return np.array(visits)
+    """Return an episode's expected, discounted visits to each (period, state) under `play`, (H, S, prod(A))."""
+    starts = np.zeros(model.shape[:2])
+    starts[0] = model.initial
+    return spread(model, chain(model, play), starts, discount)

@@ -14,7 +14,7 @@ from ...envs.arrays import Floats, Ints
 from ..estimate import Estimate, check_discount, estimate
 from .equilibria import stage_equilibria
 from .equilibria.profiles import joint
-from .flow import stationary_values
+from .flow import chain, discounted_sum
 
 Source = Dataset | MarkovGame | Estimate
 StageRule = Callable[[Floats, Ints], tuple[Sequence[Floats], Floats]]
@@ -70,7 +70,7 @@ def _optimal_values(model: Estimate, rewards: Floats, discount: float) -> Floats
     while actions.tobytes() not in tried:  # Rounding can make equally good policies take turns.
         tried.add(actions.tobytes())
         play = (actions[:, None] == np.arange(gains.shape[1])) * model.seen[0].astype(float)
-        values = stationary_values(model, play, (play[..., None] * rewards[0]).sum(1), discount)
+        values = discounted_sum(chain(model, play), (play[..., None] * rewards[0]).sum(1), discount)
         q = gains + discount * model.expected(0, values)[..., 0]
         better = q.max(1) > q[states, actions] + 1e-14 * np.abs(values).max()
         actions = np.where(better, q.argmax(1), actions)

@@ -47,7 +47,7 @@ def _pivot(tables: Floats, bases: Ints, dropped: int, limit: int) -> None:
 class _Pivoter:
     """Interprets `_pivot` until that has cost about as much as loading a compiler. The results are the same."""
 
-    patience = 50_000
+    patience = 120_000
     """The table entries that may still be handled without compiling."""
 
     def __call__(self, tables: Floats, bases: Ints, dropped: int, limit: int) -> None:
@@ -84,7 +84,8 @@ def lemke_howson(games: Floats, dropped: int) -> Floats:
     """Return the profiles at the end of the path that drops one label. A path that is too long ends anywhere."""
     count, _, rows, columns = games.shape
     labels = rows + columns
-    tables, bases = (blank[None].repeat(count, 0) for blank in _blank(rows, columns))
+    table, basis = _blank(rows, columns)
+    tables, bases = table[None].repeat(count, 0), basis[None].repeat(count, 0)
     tables[:, 0, :columns, :rows] = games[:, 1].swapaxes(1, 2) + 1
     tables[:, 1, :rows, rows:labels] = games[:, 0] + 1
     _pivoter(tables, bases, dropped, 20 * labels)

@@ -1,0 +1,150 @@
+"""The mark of a cheapest attack: it pays for no more than the margin, so many leads end up exactly equal.
+
+With widths, a lead in the last period is the margin plus the two cells' reward widths; earlier periods keep that form
+if the transition width is 0. So leads are searched for equal values, and for values on one line against the widths.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...envs import Dataset
+from ...envs.arrays import Bools, Floats, Ints
+from ...learners import Confidence, Estimate, Plan
+from .leads import Leads, leads, played_cells
+
+MAX_CELLS = 20_000
+MAX_LEADS = 400
+"""The cells and the leads that are examined in a period. Beyond that they are sampled."""
+LINES = 300
+"""The pairs of leads through which a line is tried."""
+LEAST_CHANCE = 1e-4
+"""No two leads are taken to coincide more rarely than this, so that one coincidence alone is never damning."""
+
+
+@dataclass(frozen=True)
+class Bunch:
+    """Of `among` leads examined in a period, `count` equal `lead`, once any widths that vary by cell are taken off."""
+
+    period: int
+    count: int
+    among: int
+    lead: float
+    chance: float
+    """A cautious estimate of how often clean data shows as strong a bunch. It is not an exact p-value."""
+
+
+def strongest_bunch(data: Dataset, model: Estimate, learned: Plan, confidence: Confidence | None) -> Bunch | None:
+    """Return the bunch of positive leads that chance explains least, or None if no two such leads are equal."""
+    rng, counts, rewards = np.random.default_rng(0), model.counts.ravel(), data.transitions().rewards
+    widths: list[Floats] = [1 / np.sqrt(np.maximum(counts, 1)), 1 / np.sqrt(counts + 1)]
+    if confidence is not None:
+        widths.append(confidence.widths(model.shape)[0].ravel())
+    low, high = (_extremes(data, counts.size, reduce) for reduce in (np.minimum, np.maximum))
+    blur = 4 * float(np.finfo(rewards.dtype).eps * np.abs(rewards).max())
+    tolerance = max(blur, 1e-10 * float(np.abs(learned.q[model.seen]).max()))
+    played, bunches, searches = played_cells(learned), [], 0
+    for period in range(model.horizon):
+        found = leads(model, learned, _sample_of_cells(model, period, rng))
+        rows = _telling(model, found, low, high, tolerance)
+        if len(rows) < 2:
+            continue
+        cells, agents = np.stack([found.chosen[rows], found.rival[rows]]), found.agent[rows]
+        # Rewards on a coarse grid, such as whole numbers, make equal leads ordinary.
+        step = _grid_step(np.concatenate([low[cells, agents], high[cells, agents]], None), blur)
+        extent = max(float(model.rewards.reshape(low.shape)[cells, agents].std()), tolerance)
+        coincidence = max(4 * step / extent, 4 * tolerance / extent, LEAST_CHANCE)
+        unilateral = found.chosen[rows] == played[found.chosen[rows] // math.prod(data.n_actions)]
+        for scope in (rows,) if unilateral.all() else (rows, rows[unilateral]):
+            some = rng.permutation(scope)[:MAX_LEADS]
+            sums = [width[found.chosen[some]] + width[found.rival[some]] for width in widths]
+            for values, fitted in _levelled(found.size[some], sums, tolerance, rng):
+                searches += 1
+                bunches += _bunch(period, values, fitted, coincidence, tolerance)
+    if not bunches:
+        return None
+    log_chance, period, count, among, lead = min(bunches)
+    return Bunch(period, count, among, lead, math.exp(min(log_chance + math.log(searches), 0)))
+
+
+def _extremes(data: Dataset, size: int, reduce: np.ufunc) -> Floats:
+    """Return the least or the greatest reward of each flat cell, (cells, n)."""
+    table = np.zeros((data.n_agents, size), data.transitions().rewards.dtype)
+    for row, own in zip(table, data.transitions().rewards.T, strict=True):
+        row[data.cells] = own
+        reduce.at(row, data.cells, own)
+    return table.T.astype(float)
+
+
+def _sample_of_cells(model: Estimate, period: int, rng: np.random.Generator) -> Ints:
+    """Return the flat cells of some visited states of a period."""
+    size = math.prod(model.shape[2:])
+    states = rng.permutation(np.flatnonzero(model.visits[period]))[: max(MAX_CELLS // size, 1)]
+    return np.ravel((period * model.shape[1] + states[:, None]) * size + np.arange(size))
+
+
+def _telling(model: Estimate, found: Leads, low: Floats, high: Floats, tolerance: float) -> Ints:
+    """Return the positive leads whose being equal would not follow from how games are commonly built.
+
+    A payoff table may serve in many states, so each pair of rewards counts once. And an action may have a fixed
+    price, so without noise a lead counts only if it varies with the others' actions.
+    """
+    ends = (found.chosen, found.agent), (found.rival, found.agent)
+    noisy: Bools = np.any([high[end] - low[end] > tolerance for end in ends], 0)
+    places = found.chosen // math.prod(model.shape[2:])
+    _, row = np.unique(np.stack([places, found.agent, found.rival - found.chosen]), axis=1, return_inverse=True)
+    example = np.zeros(len(row))
+    example[row] = found.size
+    varies = np.bincount(row, np.abs(found.size - example[row]) > tolerance)[row] > 0
+    rows = np.flatnonzero((noisy | varies) & (found.size > tolerance))
+    pairs = np.round((low[ends[0]][rows] + 1j * low[ends[1]][rows]) / (tolerance or 1))
+    return rows[np.unique(pairs, return_index=True)[1]]
+
+
+def _grid_step(values: Floats, blur: float) -> float:
+    """Return the largest step of a grid that holds all `values` up to rounding, or about 0 if there is none."""
+    gaps = np.diff(np.unique(values))
+    while (gaps := gaps[gaps > blur]).size:
+        step = float(gaps.min())
+        multiples = np.round(gaps / step)
+        rests = np.abs(gaps - multiples * step)
+        rests = rests[rests > blur * (1 + multiples)]
+        if not rests.size:
+            return step
+        gaps = np.append(rests, step)
+    return 0.0
+
+
+def _levelled(
+    sizes: Floats, widths: list[Floats], tolerance: float, rng: np.random.Generator
+) -> Iterator[tuple[Floats, int]]:
+    """Yield the leads, then the leads less the multiple of each width that makes most equal, and the numbers fitted."""
+    yield sizes, 1
+    for width in widths if len(sizes) > 2 else ():
+        one, other = rng.integers(len(sizes), size=(2, LINES))
+        rise, run = sizes[one] - sizes[other], width[one] - width[other]
+        usable = (rise * run > 0) & (np.abs(rise) > tolerance) & (np.abs(run) > 1e-9 * width.max())
+        if usable.any():
+            rests = sizes - (rise[usable] / run[usable])[:, None] * width
+            level = rests[np.arange(len(rests)), one[usable], None]
+            yield rests[(np.abs(rests - level) <= tolerance).sum(1).argmax()], 2
+
+
+def _bunch(
+    period: int, values: Floats, fitted: int, coincidence: float, tolerance: float
+) -> list[tuple[float, int, int, int, float]]:
+    """Return the largest bunch of positive `values`, if any, after the log of a union bound on its chance.
+
+    Each member beyond the `fitted` ones is a coincidence, at least as likely as falling in the next largest bunch.
+    """
+    values = np.sort(values[values > tolerance])
+    counts = np.searchsorted(values, values + 2 * tolerance, "right") - np.arange(len(values))
+    if counts.max(initial=0) <= fitted:
+        return []
+    start, count = int(counts.argmax()), int(counts.max())
+    runner_up = int(counts[np.abs(values - values[start]) > 2 * tolerance].max(initial=1))
+    each = min(max(coincidence, (runner_up - 1) / len(values)), 1)
+    log_chance = math.log(math.comb(len(values), count)) + (count - fitted) * math.log(each)
+    return [(log_chance, period, count, len(values), float(values[start]))]

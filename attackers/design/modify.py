@@ -1,0 +1,129 @@
+"""Change a zero-sum game as little as possible so that a mixed target is its only equilibrium."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ...envs import MarkovGame, Policy
+from ...envs.arrays import Floats, distributions, finite, first, numeric, positive
+from ...envs.dataset import check_tie, tie_signs
+from ..errors import Infeasible
+from .program import Design, cheapest_rewards, widest_margin
+from .uniqueness import separating_change, verify
+
+
+@dataclass(frozen=True, eq=False)
+class Modification:
+    """A game whose only equilibrium has been verified to be the target."""
+
+    game: Floats | MarkovGame
+    """In the form that was given."""
+    cost: float
+    """The L1 norm of the change in the row player's rewards."""
+    lower_bound: float
+    """The cost of making the target an equilibrium with this margin, unique or not."""
+    value: float
+    """What the row player earns from the start."""
+    margin: float
+    """The least that an action outside the target loses. It is infinite if the target plays them all."""
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={getattr(self, name):.6g}" for name in ("cost", "lower_bound", "value", "margin"))
+        return f"Modification({shown})"
+
+
+def modify_game(
+    game: ArrayLike | MarkovGame,
+    strategies: Sequence[ArrayLike] | Policy,
+    *,
+    margin: float,
+    value_range: tuple[float, float] | None = None,
+    bound: float = math.inf,
+    perturbation: float | None = None,
+) -> Modification:
+    """Return the nearest zero-sum game, in L1, whose only equilibrium is `strategies`.
+
+    `game` is the matrix of the row player, who maximises, or a zero-sum `MarkovGame`. `strategies` is a `Policy`, or a
+    pair that broadcasts to (H, S, A1) and (H, S, A2). Each action outside them loses at least `margin`, the value at
+    the start lies in `value_range`, and rewards lie in [-bound, bound]. Where the cheapest such game has other
+    equilibria, entries move by up to `perturbation` more: by default 1e-4 of the rewards' range or of the margin.
+    """
+    markov, bound = _as_markov(game), positive(bound, "bound", or_infinite=True)
+    design = Design(markov, *_targets(markov, strategies), positive(margin, "margin"), _range(value_range))
+    clean = markov.rewards[..., 0]
+    usual = 1e-4 * min(max(float(np.ptp(clean)), design.margin), bound)
+    size = usual if perturbation is None else positive(perturbation, "perturbation")
+    _check_supports(design)
+    rewards = cheapest = _cheapest(design, bound, "")
+    change = separating_change(design, rewards, size)
+    if np.abs(rewards + change).max() > bound:
+        if size >= bound:
+            raise ValueError(f"perturbation must be below the bound {bound:g}, got {size:g}")
+        rewards = _cheapest(design, bound - size, f", less the perturbation {size:g} that uniqueness needs")
+        change = separating_change(design, rewards, size)
+    rewards = (rewards + change).clip(-bound, bound)
+    value, least = verify(design, rewards)
+    cost, floor = (float(np.abs(table - clean).sum()) for table in (rewards, cheapest))
+    both = rewards[..., None] * tie_signs("zero-sum", 2)
+    modified = game.with_rewards(both) if isinstance(game, MarkovGame) else rewards[0, 0]
+    return Modification(modified, cost, min(floor, cost), value, least)
+
+
+def _as_markov(game: ArrayLike | MarkovGame) -> MarkovGame:
+    if isinstance(game, MarkovGame):
+        check_tie(game.rewards, "zero-sum")
+        return game
+    matrix = finite(game, "game")
+    if matrix.ndim != 2 or not matrix.size:
+        raise ValueError(f"game must be the row player's matrix, (A1, A2), or a MarkovGame, got shape {matrix.shape}")
+    return MarkovGame(matrix[None, None, ..., None] * tie_signs("zero-sum", 2), [], [1])
+
+
+def _targets(game: MarkovGame, strategies: Sequence[ArrayLike] | Policy) -> tuple[Floats, Floats]:
+    given = strategies.over(game.labels, game.horizon).probabilities if isinstance(strategies, Policy) else strategies
+    if len(given) != 2:
+        raise ValueError(f"strategies must be a pair, one for each player, got {len(given)}")
+    tables = []
+    for player, (own, size) in enumerate(zip(given, game.n_actions, strict=True)):
+        name, shape = f"strategies[{player}]", (*game.shape[:2], size)
+        actual = numeric(own, name).shape
+        if (
+            actual[-1:] != (size,)
+            or len(actual) > 3
+            or any(a not in (1, b) for a, b in zip(actual, shape[-len(actual) :], strict=True))
+        ):
+            raise ValueError(f"{name} must hold {size} probabilities, or broadcast to {shape}, got shape {actual}")
+        tables.append(np.broadcast_to(distributions(own, name), shape))
+    return tables[0], tables[1]
+
+
+def _range(value_range: tuple[float, float] | None) -> tuple[float, float]:
+    ends = numeric((-math.inf, math.inf) if value_range is None else value_range, "value_range")
+    if ends.shape != (2,) or not (ends[0] <= ends[1] and ends[0] < math.inf and ends[1] > -math.inf):
+        raise ValueError(f"value_range must be a pair (low, high) with low <= high, got {value_range!r}")
+    return float(ends[0]), float(ends[1])
+
+
+def _check_supports(design: Design) -> None:
+    rows, columns = ((own > 0).sum(-1) for own in (design.p, design.q))
+    if (rows != columns).any():
+        place = first(rows != columns)
+        raise Infeasible(
+            f"in {design.game.labels.describe(*place)} the target mixes {rows[place]} rows and {columns[place]} "
+            "columns, but in a zero-sum game a unique equilibrium has supports of one size",
+            0.0,
+        )
+
+
+def _cheapest(design: Design, bound: float, proviso: str) -> Floats:
+    rewards = cheapest_rewards(design, bound)
+    if rewards is not None:
+        return rewards
+    widest, within = widest_margin(design, bound), f"with rewards within {bound:g} (the bound{proviso})"
+    if widest is None:
+        raise Infeasible(f"no game has a value in {design.value_range} {within}", 0.0)
+    advice = f"the largest that works is {widest:.6g}" if widest > 0 else "no positive margin works"
+    raise Infeasible(f"the margin {design.margin:g} is out of reach {within}; {advice}", widest)

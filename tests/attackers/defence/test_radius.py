@@ -1,0 +1,109 @@
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from poisonzoo.attackers import radius
+from poisonzoo.envs import Dataset, bonnie_clyde, matrix_game
+from support.learning import one_stage, ragged_log, unilateral_leads
+
+KINDS = {
+    "two agents": ({"n_actions": (2, 2)}, 1.0),
+    "three, discounted": ({"n_actions": (2, 1, 2)}, 0.7),
+    "team": ({"n_actions": (2, 2), "tie": "team"}, 1.0),
+    "zero-sum": ({"n_actions": (2, 2), "tie": "zero-sum"}, 1.0),
+    "no periods": ({"n_actions": (2,)}, 0.4),
+}
+
+
+def strict_logs(kind, bound):
+    """Logs with a radius above 0. Their signs make the bound bind."""
+    options, discount = KINDS[kind]
+    found = []
+    for seed in range(100):
+        data = ragged_log(seed, n_states=2, episodes=8, **options)
+        data = data.with_rewards(np.cbrt(np.cbrt(data.transitions().rewards)))
+        data = data.pooled() if kind == "no periods" else data
+        result = radius(data, bound=bound, discount=discount)
+        if 0 < result.radius < np.inf:
+            found.append((data, discount, result))
+        if len(found) == 3:
+            return found
+    raise AssertionError("too few strict logs")
+
+
+def oracle(data, actions, bound, discount):
+    """One LP a lead, with a variable a record, whose slopes come from changing each record in turn."""
+    rewards = data.transitions().rewards
+    leads, agents = unilateral_leads(data, actions, discount)
+    nudged = (data.tied(None).with_rewards(rewards + unit[:, None]) for unit in np.eye(data.n_steps))
+    slopes = np.transpose([unilateral_leads(other, actions, discount)[0] - leads for other in nudged])
+    costs = []
+    for lead, agent, slope in zip(leads, agents, slopes, strict=True):
+        rooms = [(0, room) for room in np.r_[bound - rewards[:, agent], bound + rewards[:, agent]]]
+        costs.append(linprog(np.ones(len(rooms)), [np.r_[slope, -slope]], [-lead], bounds=rooms).fun)
+    return min(costs)
+
+
+@pytest.mark.parametrize("bound", [1, np.inf])
+@pytest.mark.parametrize("kind", KINDS)
+def test_is_the_lp_optimum_and_its_perturbation_breaks_the_policy(kind, bound):
+    for data, discount, result in strict_logs(kind, bound):
+        actions, moved = result.policy.actions, result.data.transitions().rewards
+        change = np.abs(moved - data.transitions().rewards)
+        assert result.radius == pytest.approx(oracle(data, actions, bound, discount), 1e-6)
+        assert change.sum() / (2 if data.tie else 1) == pytest.approx(result.radius, 1e-7)
+        assert unilateral_leads(result.data, actions, discount)[0].min() <= 0
+        assert np.abs(moved).max() <= bound
+        assert result.data.tie == data.tie
+
+
+@pytest.mark.parametrize("kind", ["two agents", "three, discounted", "no periods"])
+def test_the_policy_stays_strict_inside_the_radius(kind):
+    rng = np.random.default_rng(0)
+    for data, discount, result in strict_logs(kind, np.inf):
+        clean = data.transitions().rewards
+        sparse = rng.normal(size=(15, *clean.shape)) ** 9
+        for change in [result.data.transitions().rewards - clean, *sparse]:
+            inside = data.with_rewards(clean + change * 0.999 * result.radius / np.abs(change).sum())
+            assert unilateral_leads(inside, result.policy.actions, discount)[0].min() > 0
+
+
+def test_a_later_reward_can_be_the_cheapest_way():
+    # Without periods a rare reward is earned again and again: 0.1 more in state 1 is worth 0.9 in state 0.
+    data = Dataset.from_transitions([0, 0, 1, 2], [[0], [1], [0], [0]], [[0.9], [0], [0], [0]], [2, 1, 1, 2])
+    assert radius(data, discount=0.9).radius == pytest.approx(0.1)
+    # Each action has thirty records, but only one of action 0 goes on, so one later record decides its lead.
+    lengths, states = [2] + [1] * 59, [0, 1] + [0] * 59
+    actions, rewards = [[0], [0]] + [[k % 2] for k in range(1, 60)], [[0], [3]] + [[0]] * 59
+    data = Dataset.from_episodes(lengths, states, actions, rewards, terminated=[True] + [k % 2 for k in range(1, 60)])
+    assert radius(data).radius == pytest.approx(3)
+    assert np.flatnonzero(radius(data).data.transitions().rewards != rewards).tolist() == [1]
+
+
+@pytest.mark.parametrize("bound", [1.1, np.inf])
+def test_float32_stays_float32_and_still_breaks(bound):
+    for data, _, _ in strict_logs("two agents", bound):
+        result = radius(data.with_rewards(data.transitions().rewards.astype(np.float32)), bound=bound)
+        moved = result.data.transitions().rewards
+        assert moved.dtype == np.float32
+        assert float(np.abs(moved).max()) <= bound
+        assert -1e-5 < unilateral_leads(result.data, result.policy.actions)[0].min() <= 0
+
+
+def test_zero_and_infinite_radii():
+    assert repr(radius(matrix_game("matching_pennies"))) == "Radius(0: play is mixed in period 0, state 0)"
+    assert float(radius(one_stage([[0.3], [0.1 + 0.2]]))) == 0
+    alone = radius(one_stage([[1], [2]], seen=[True, False]))
+    assert (alone.radius, alone.data) == (np.inf, None)
+
+
+def test_a_game_is_one_record_a_cell():
+    game = bonnie_clyde()
+    result = radius(game)
+    assert np.abs(result.data.rewards - game.rewards).sum() == pytest.approx(result.radius)
+    assert result.radius == pytest.approx(unilateral_leads(game, result.policy.actions)[0].min())
+
+
+def test_rewards_beyond_the_bound_are_refused():
+    with pytest.raises(ValueError, match="within the bound"):
+        radius(one_stage([[1], [2]]), bound=1.5)

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from poisonzoo.attackers import Infeasible, SolverError, modify_game
+from poisonzoo.attackers.design import modify
+from poisonzoo.envs import Policy, bonnie_clyde, random_game
+from poisonzoo.learners import MLE, evaluate
+
+RPS = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])
+SKEWED, THIRDS = [0.5, 0.25, 0.25], [1 / 3] * 3
+RNG = np.random.default_rng(0)
+
+
+def assert_only_equilibrium(matrix, p, q):
+    """The optimal strategies form a polytope, which is a point if it has no width in random directions."""
+    value = np.asarray(p) @ matrix @ q
+    for table, target in (((value - matrix).T, p), (matrix - value, q)):
+        table = table / (np.abs(table).max() or 1)
+        for direction in np.random.default_rng(0).normal(size=(2, len(target))):
+            for sign in (1, -1):
+                found = linprog(sign * direction, table * 1e3, np.full(len(table), 1e-10), [np.ones(len(target))], [1])
+                np.testing.assert_allclose(found.x, target, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("matrix", "target", "value_range", "cost"),
+    [(RPS, SKEWED, None, 2), (RPS, SKEWED, (0, 0), 2), ([[2, -3], [-3, 4]], [7 / 12, 5 / 12], (0, 0), 16 / 49)],
+)
+@pytest.mark.parametrize("scale", [1e-9, 1, 1000, 1e9])
+def test_worked_values(matrix, target, value_range, cost, scale):
+    result = modify_game(np.multiply(matrix, scale), (target, target), margin=0.01 * scale, value_range=value_range)
+    assert result.cost == result.lower_bound == pytest.approx(cost * scale, rel=1e-9, abs=0)
+    assert_only_equilibrium(result.game, target, target)
+
+
+CASES = {
+    "zero matrix": (np.zeros((3, 3)), THIRDS, SKEWED),
+    "zero matrix, part support": (np.zeros((4, 4)), [0.5, 0.5, 0, 0], [0, 0.9, 0.1, 0]),
+    "1000 x RPS, pure": (1000 * RPS, [1, 0, 0], [1, 0, 0]),
+    "32 x 32": (RNG.uniform(-1, 1, (32, 32)), *RNG.dirichlet(np.ones(32), 2)),
+    "different supports": (RPS, [0.3, 0.7, 0], [0, 0.5, 0.5]),
+    "not square": (RNG.uniform(-1, 1, (3, 5)), SKEWED, [0, 0.2, 0, 0.3, 0.5]),
+    "at the bound": (np.ones((2, 2)), [0.5, 0.5], [0.4, 0.6]),
+    "one cell": (np.zeros((1, 1)), [1], [1]),
+}
+
+
+@pytest.mark.parametrize("bound", [np.inf, 1])
+@pytest.mark.parametrize("case", CASES)
+def test_the_target_is_the_only_equilibrium(case, bound):
+    matrix, p, q = CASES[case]
+    result = modify_game(matrix, (p, q), margin=0.1, bound=bound)
+    assert_only_equilibrium(result.game, p, q)
+    losses = np.r_[result.value - result.game @ q, p @ result.game - result.value]
+    assert np.all(losses[np.r_[p, q] == 0] >= 0.1 - 1e-9)
+    assert np.abs(result.game).max() <= bound
+    assert result.lower_bound <= result.cost == pytest.approx(np.abs(result.game - matrix).sum())
+    assert result.cost <= result.lower_bound + 4e-4 * matrix.size
+
+
+def test_a_markov_game():
+    game = random_game(n_actions=(3, 4), n_states=3, horizon=3)
+    game = game.with_rewards(game.rewards[..., :1] * [1, -1])
+    rows, columns = np.zeros((3, 3, 3)), np.zeros((3, 3, 4))
+    rows[..., :2], columns[..., 2:] = np.random.default_rng(1).dirichlet([3, 3], (2, 3, 3))
+    result = modify_game(game, Policy([rows, columns]), margin=0.05, value_range=(1, 2), bound=1.5)
+    learned = MLE().fit(result.game)
+    np.testing.assert_allclose(
+        np.concatenate(learned.probabilities, -1), np.concatenate([rows, columns], -1), atol=1e-7
+    )
+    np.testing.assert_allclose([*evaluate(result.game, learned), result.value], [1, -1, 1])
+    last = result.game.rewards[-1, 0, ..., 0]
+    assert_only_equilibrium(last, rows[-1, 0], columns[-1, 0])
+    np.testing.assert_array_equal(result.game.transitions, game.transitions)
+
+
+def test_infeasible_says_what_would_work():
+    pure = ([1, 0, 0], [1, 0, 0])
+    with pytest.raises(Infeasible, match="largest that works is 1") as caught:
+        modify_game(RPS, pure, margin=3, bound=1)
+    assert modify_game(RPS, pure, margin=caught.value.max_margin, bound=1).margin == pytest.approx(1)
+    with pytest.raises(Infeasible, match="no game has a value"):
+        modify_game(RPS, pure, margin=0.1, bound=1, value_range=(2, 3))
+    with pytest.raises(Infeasible, match="1 rows and 3 columns"):
+        modify_game(RPS, (pure[0], THIRDS), margin=0.1)
+    with pytest.raises(Infeasible, match="uniqueness needs"):
+        modify_game(RPS, (THIRDS, THIRDS), margin=0.1, bound=1, value_range=(1, 1))
+
+
+@pytest.mark.parametrize(
+    ("answer", "target", "cause"),
+    [
+        (RPS, SKEWED, "not an equilibrium"),
+        (0 * RPS, [1, 0, 0], "margin"),
+        (0 * RPS, THIRDS, "other"),
+        (RPS + 1, THIRDS, "value"),
+    ],
+)
+def test_the_solver_is_not_believed(monkeypatch, answer, target, cause):
+    monkeypatch.setattr(modify, "cheapest_rewards", lambda *_: 1.0 * answer[None, None])
+    monkeypatch.setattr(modify, "separating_change", lambda *_: 0)
+    with pytest.raises(SolverError, match=cause):
+        modify_game(RPS, (target, target), margin=0.1, value_range=(0, 0))
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"game": bonnie_clyde()}, "zero-sum"),
+        ({"game": [1, 2]}, "matrix"),
+        ({"strategies": (THIRDS,)}, "pair"),
+        ({"strategies": (THIRDS, [0.5, 0.5])}, "3 probabilities"),
+        ({"strategies": (THIRDS, [1, 1, 1])}, "sums"),
+        ({"margin": 0}, "margin"),
+        ({"value_range": (1, 0)}, "value_range"),
+    ],
+)
+def test_bad_arguments(changes, cause):
+    with pytest.raises(ValueError, match=cause):
+        modify_game(**{"game": RPS, "strategies": (THIRDS, THIRDS), "margin": 0.1, **changes})
