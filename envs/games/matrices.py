@@ -17,29 +17,30 @@ def _symmetric(own: list[list[int]]) -> Any:
 
 
 MATRIX_GAMES: dict[str, tuple[tuple[str, ...], Any]] = {
-    "prisoners_dilemma": (("C", "D"), _symmetric([[-1, -3], [0, -2]])),
-    "stag_hunt": (("C", "D"), _symmetric([[2, 0], [1, 1]])),
+    "prisoners-dilemma": (("C", "D"), _symmetric([[-1, -3], [0, -2]])),
+    "stag-hunt": (("C", "D"), _symmetric([[2, 0], [1, 1]])),
     "chicken": (("C", "D"), _symmetric([[0, -2], [1, -4]])),
     "coordination": (("A", "B"), _symmetric([[1, 0], [0, 1]])),
-    "battle_of_the_sexes": (("A", "B"), [[(3, 2), (0, 0)], [(0, 0), (2, 3)]]),
-    "matching_pennies": (("heads", "tails"), [[(1, -1), (-1, 1)], [(-1, 1), (1, -1)]]),
-    "rock_paper_scissors": (("rock", "paper", "scissors"), _symmetric([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])),
+    "battle-of-the-sexes": (("A", "B"), [[(3, 2), (0, 0)], [(0, 0), (2, 3)]]),
+    "matching-pennies": (("heads", "tails"), [[(1, -1), (-1, 1)], [(-1, 1), (1, -1)]]),
+    "rock-paper-scissors": (("rock", "paper", "scissors"), _symmetric([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])),
     "shapley": (("A", "B", "C"), _symmetric([[0, 1, 0], [0, 0, 1], [1, 0, 0]])),
 }
 """Each game's actions, which both players share, and its payoffs (A, A, 2). C cooperates and D defects."""
 
 
 @register_game("poisonzoo/MatrixGame-v0")
-def matrix_game(game: str | ArrayLike = "prisoners_dilemma", horizon: int = 1, *, noise: float = 0.0) -> MarkovGame:
+def matrix_game(game: str | ArrayLike = "prisoners-dilemma", horizon: int = 1, *, noise: float = 0.0) -> MarkovGame:
     """A classic matrix game by name, or your own payoffs, played once or several times.
 
     `game` is a key of `MATRIX_GAMES`, or payoffs (*A, n). There is one state, so nothing is remembered.
     """
     labels = None
     if isinstance(game, str):
-        if game not in MATRIX_GAMES:
+        name = game.replace("_", "-")
+        if name not in MATRIX_GAMES:
             raise ValueError(f"{game!r} is not a known matrix game; choose from {listing(list(MATRIX_GAMES), 20)}")
-        actions, game = MATRIX_GAMES[game]
+        actions, game = MATRIX_GAMES[name]
         labels = player_labels([0], [actions, actions])
     payoffs = finite(game, "payoffs")
     if payoffs.ndim < 2 or payoffs.shape[-1] != payoffs.ndim - 1:

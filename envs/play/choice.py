@@ -2,7 +2,8 @@
 
 from bisect import bisect
 from collections.abc import Callable
-from operator import mul
+from math import floor
+from operator import getitem, mul
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from .env import CACHE
 from .reader import StateReader
 from .seats import Masks, Seats
 
+Joint = tuple[int, ...]
 Rules = Callable[[int, Any], Any] | tuple[Any, ...] | dict[Any, Any]
 Behaviour = Policy | Rules | None
 """A `Policy`, a function from (period, state) to a joint action, one joint action, or None for uniform play."""
@@ -32,7 +34,7 @@ class Sampler:
     ) -> None:
         self._sizes, self._all_legal = seats.sizes, seats.all_legal
         self.uniforms = uniforms
-        self._rows: dict[tuple[int, Label, Masks], list[tuple[list[int], list[float]]]] = {}
+        self._rows: dict[tuple[int, Label, Masks], tuple[Any, ...]] = {}
         self.policy = policy
         self.recognised = policy is None
         """Whether the policy has known any state so far."""
@@ -45,18 +47,18 @@ class Sampler:
             self._states, self._stationary = labels.states, policy.horizon == 1
             self._lotteries = [Lotteries(own) for own in self.policy.probabilities]
 
-    def __call__(self, period: int, state: Label, masks: Masks) -> list[int]:
+    def choose(self, period: int, state: Label, masks: Masks) -> Joint:
         drawn = (self.uniforms.ready or self.uniforms.refill()).pop()
         if self.policy is not None:
             key = (0 if self._stationary else period, state, masks)
         elif masks is self._all_legal:
-            return list(map(int, map(mul, drawn, self._sizes)))
+            return tuple(map(floor, map(mul, drawn, self._sizes)))
         else:
             key = (0, None, masks)
-        rows = self._rows.get(key) or self._load(*key)
-        return [outcomes[bisect(edges, u)] for (outcomes, edges), u in zip(rows, drawn, strict=False)]
+        outcomes, edges = self._rows.get(key) or self._load(*key)
+        return tuple(map(getitem, outcomes, map(bisect, edges, drawn)))
 
-    def _load(self, period: int, state: Label, masks: Masks) -> list[tuple[list[int], list[float]]]:
+    def _load(self, period: int, state: Label, masks: Masks) -> tuple[Any, ...]:
         policy, rows = self.policy, []
         known = -1 if policy is None or period >= policy.horizon else self._states.find(state)
         self.recognised |= known >= 0
@@ -70,8 +72,8 @@ class Sampler:
             rows.append(Lotteries(weights / weights.sum()).row(0))
         if len(self._rows) * sum(self._sizes) >= CACHE:
             self._rows.clear()
-        self._rows[period, state, masks] = rows
-        return rows
+        self._rows[period, state, masks] = outcomes_and_edges = tuple(zip(*rows, strict=True))
+        return outcomes_and_edges
 
 
 class Rule:
@@ -82,9 +84,9 @@ class Rule:
     def __init__(self, rule: Rules, seats: Seats, ignored: int | None) -> None:
         self._ignored = ignored
         self._rule, self._labels, self._all_legal = rule, seats.labels([0]), seats.all_legal
-        self._indices: dict[Any, list[int]] = {}
+        self._indices: dict[Any, Joint] = {}
 
-    def __call__(self, period: int, state: Label, masks: Masks) -> list[int]:
+    def choose(self, period: int, state: Label, masks: Masks) -> Joint:
         played = self._rule(period, state) if callable(self._rule) else self._rule
         try:
             joint = self._indices[played]
@@ -98,13 +100,13 @@ class Rule:
                     raise ValueError(f"{axis[action]!r} is not a legal {axis.name} in period {period}, state {state}")
         return joint
 
-    def _locate(self, played: Any) -> list[int]:
+    def _locate(self, played: Any) -> Joint:
         labels = self._labels
         joint = as_label([played.get(agent) for agent in labels.agents] if isinstance(played, dict) else played)
         if not isinstance(joint, tuple) or labels.n_agents == 1 < len(joint):
             joint = (joint,)
         filled = (labels.actions[i][0] if i == self._ignored else action for i, action in enumerate(joint))
-        return list(labels.joint_index(tuple(filled)))
+        return labels.joint_index(tuple(filled))
 
 
 def chooser(
@@ -115,7 +117,7 @@ def chooser(
     max_steps: int | None,
     ignored: int | None = None,
 ) -> Sampler | Rule:
-    """Return the function from (period, state, masks) to action indices. Someone else plays the seat `ignored`."""
+    """Return what chooses action indices for `policy`. Someone else plays the seat `ignored`."""
     if policy is None or isinstance(policy, Policy):
         horizon = reader.horizon and min(reader.horizon, max_steps or reader.horizon)
         return Sampler(policy, seats, reader.states, horizon, uniforms)

@@ -28,23 +28,23 @@ class Players:
         self._seats = seats = Seats(self._env)
         self._without = None if without is None else seats.labels([0]).agents.locate(without)
         self._alone = self._env.agent if isinstance(self._env, SingleAgent) and self._env is not env else None
-        self._choose: Sampler | Rule | None = None
+        self._chooser: Sampler | Rule | None = None
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
         """Start the random choices afresh."""
         self._uniforms = policy_uniforms(seed, len(self._seats.agents))
-        if isinstance(self._choose, Sampler):
-            self._choose.uniforms = self._uniforms
+        if isinstance(self._chooser, Sampler):
+            self._chooser.uniforms = self._uniforms
 
     def act(self, period: int, observations: Any, infos: Any = None) -> Any:
         """Return the actions for `period`, counted from 0, given what `reset` or `step` last returned."""
         seats = self._seats
         if self._alone is not None:
             observations, infos = {self._alone: observations}, {self._alone: infos}
-        if self._choose is None:  # States can be read only after a reset.
+        if self._chooser is None:  # States can be read only after a reset.
             self._reader = StateReader(self._env, seats, self._source)
-            self._choose = chooser(self._policy, seats, self._reader, self._uniforms, None, self._without)
-        joint = self._choose(period, self._reader.read(observations), seats.masks(observations, infos or {}))
+            self._chooser = chooser(self._policy, seats, self._reader, self._uniforms, None, self._without)
+        joint = self._chooser.choose(period, self._reader.read(observations), seats.masks(observations, infos or {}))
         actions = {seats.agents[i]: seats.values[i][a] for i, a in enumerate(joint) if i != self._without}
         return actions if self._alone is None else actions[self._alone]

@@ -33,7 +33,9 @@ class Column:
 
     def __init__(self) -> None:
         self.code: dict[Any, int] = defaultdict(itertools.count().__next__)
-        self.codes, self.finals = array("i"), array("i")
+        self.codes: list[int] = []
+        self.finals: list[int] = []
+        """The codes of the values after each episode's last step, or -1."""
 
 
 def collect_stepped(
@@ -51,13 +53,14 @@ def collect_stepped(
     observations, infos = env.reset(seed=seed)
     _expect_all(env, agents, "at the start")
     reader = StateReader(env, seats, source)
-    choose = chooser(policy, seats, reader, policy_uniforms(seed, n), max_steps)
+    agency = chooser(policy, seats, reader, policy_uniforms(seed, n), max_steps)
     views = {agent: env.observation_space(agent) for agent in agents}
     logged = max(map(spaces.width, views.values())) <= WIDEST
     look = spaces.labeller(views) if logged and reader.source.kind != "observations" else None
-    states, seen, legal = Column(), Column(), Column()
-    actions, rewards, lengths, ended = array("i"), array("d"), array("i"), array("b")
-    read, step, masks_of = reader.read, env.step, seats.masks
+    states, seen, legal, joints = Column(), Column(), Column(), Column()
+    rewards, lengths, ended = array("d"), array("i"), array("b")
+    read, masks_of, choose, step = reader.read, seats.masks, agency.choose, env.step
+    moves: list[ByAgent] = []  # Each distinct joint action, as the env takes it.
     for episode in range(episodes):
         if episode:
             observations, infos = env.reset()
@@ -70,22 +73,23 @@ def collect_stepped(
             if look:
                 seen.codes.append(seen.code[look(observations)])
             joint = choose(period, state, masks)
-            actions.extend(joint)
+            joints.codes.append(move := joints.code[joint])
+            if move == len(moves):
+                moves.append(dict(zip(agents, map(getitem, values, joint), strict=True)))
             try:
-                observations, paid, terminations, truncations, infos = step(
-                    dict(zip(agents, map(getitem, values, joint), strict=False))
-                )
+                observations, paid, terminations, truncations, infos = step(moves[move].copy())
             except AssertionError as error:
                 if "expected agent" in str(error):  # PettingZoo's conversion from AEC met an irregular cycle.
                     raise ValueError(f"an agent left or moved out of turn, but {TURN_BASED}") from error
                 raise
             try:
-                rewards.extend(map(paid.__getitem__, agents))
+                for agent in agents:
+                    rewards.append(paid[agent])
             except (KeyError, TypeError):
                 raise ValueError(
                     f"each agent needs one number as its reward, but period {period} of episode {episode} gave {paid}"
                 ) from None
-            if any(terminations.values()) or any(truncations.values()):
+            if True in terminations.values() or True in truncations.values():
                 ended.append(_terminated(agents, terminations, truncations, period, episode))
                 break
         else:
@@ -94,7 +98,7 @@ def collect_stepped(
             ended.append(False)
         lengths.append(period + 1)
         shown = len(observations) >= n
-        state = read(observations) if shown or reader.source.kind == "state" else None
+        state = read(observations) if shown else None
         states.finals.append(-1 if state is None else states.code[state])
         if look:
             seen.finals.append(seen.code[look(observations)] if shown else -1)
@@ -104,13 +108,13 @@ def collect_stepped(
         if progress:
             progress(1)
     axis, numbers = _numbered(list(states.code), reader.states)
-    if not choose.recognised:
+    if not agency.recognised:
         raise ValueError(f"the policy knows none of the states met, {listing(axis)}; read them as its data did")
     before, after = _observations(views, seen if look else states, np.cumsum(lengths) - 1) if logged else (None, None)
     return Dataset.from_episodes(
         lengths,
         numbers[np.asarray(states.codes)],
-        np.reshape(actions, (-1, n)),
+        np.array(list(joints.code), np.int32)[np.asarray(joints.codes)],
         np.reshape(rewards, (-1, n)),
         terminated=ended,
         final_states=numbers[np.asarray(states.finals)],

@@ -17,7 +17,7 @@ CONFIGURATIONS = [
     ("BonnieClyde", {}),
     ("PublicGoods", {"n_players": 3, "horizon": 4}),
     ("WorstCase", {"n_players": 3, "n_actions": 3, "bound": 2}),
-    ("MatrixGame", {"game": "rock_paper_scissors"}),
+    ("MatrixGame", {"game": "rock-paper-scissors"}),
     ("RandomGame", {"n_actions": (2, 3, 1), "noise": 0.1, "max_cycles": 2}),
 ]
 
@@ -64,7 +64,7 @@ def test_worst_case_punishes_only_the_target():
 
 
 @pytest.mark.parametrize(
-    ("ours", "theirs"), [("matching_pennies", "mp"), ("rock_paper_scissors", "rps"), ("battle_of_the_sexes", "bos")]
+    ("ours", "theirs"), [("matching-pennies", "mp"), ("rock-paper-scissors", "rps"), ("battle-of-the-sexes", "bos")]
 )
 def test_matrix_games_agree_with_open_spiel(ours, theirs):
     import pyspiel
@@ -97,7 +97,7 @@ def test_random_games_depend_on_their_seed_alone():
         (lambda: worst_case(horizon=0), "horizon"),
         (lambda: public_goods(bound=-1), "bound"),
         (lambda: random_game(seed=-1), "seed"),
-        (lambda: matrix_game("poker"), "choose from 'prisoners_dilemma'"),
+        (lambda: matrix_game("poker"), "choose from 'prisoners-dilemma'"),
         (lambda: matrix_game([[1, 2, 3], [4, 5, 6]]), r"\(\*A, n\)"),
         (lambda: pettingzoo.make("aec", "poisonzoo/PublicGoods-v0", players=3), "'players'.*options are n_players"),
     ],
