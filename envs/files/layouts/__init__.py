@@ -1,0 +1,1 @@
+"""Datasets as the NumPy arrays of other multi-agent libraries."""
