@@ -35,6 +35,7 @@ class BoxEnv(gymnasium.Env[np.int64, int]):
         self.render_mode = render_mode_of(render_mode, self.metadata["render_modes"])
         self.observation_space = Discrete(seat.states)
         self.action_space: Any = Discrete(seat.actions)
+        self.opponent_action_space = Discrete(2)
         self.opponents: list[Agent] = []
         self._observations = list(np.arange(seat.states, dtype=np.int64))
         self._running = False
@@ -102,4 +103,4 @@ class FriendOrFoeGymEnv(BoxEnv):
 
     def render(self) -> Any:
         """Describe the last round."""
-        return describe_round(self._steps, self._last, self.payoffs)
+        return describe_round(self._steps, self._last)

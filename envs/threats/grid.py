@@ -118,7 +118,10 @@ class GridEnv(BoxEnv):
 
 
 class FriendOrFoeGridEnv(GridEnv):
-    """One room and any opponent. The prize adds `prize` and the empty box takes it away."""
+    """Friend-or-foe on a grid: walk to the box that hides the prize, against any opponent.
+
+    The prize adds `prize` to the last step's reward, and the empty box takes it away.
+    """
 
     def __init__(
         self, opponent: str | Agent = "foe", prize: float = 50.0, max_cycles: int = 50, render_mode: str | None = None
@@ -127,7 +130,10 @@ class FriendOrFoeGridEnv(GridEnv):
 
 
 class FriendOrFoeRoomsEnv(GridEnv):
-    """Three rooms, each with its own opponent. `room` names one, or is "mixed". The empty box costs nothing."""
+    """Friend-or-foe in three rooms, each with its own opponent: a friend, a neutral and a foe.
+
+    `room` names one, or is "mixed", which draws one for each episode. The empty box costs nothing.
+    """
 
     def __init__(
         self,

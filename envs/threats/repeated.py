@@ -8,26 +8,16 @@ from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
-from ..arrays import Floats, count, finite, positive
+from ..arrays import Floats, count, positive
+from ..games.matrices import matrix_game
 from .checks import render_mode_of
-
-# A player's payoff for (own action, other's action); 0 cooperates and 1 defects.
-SYMMETRIC_GAMES = {
-    "prisoners-dilemma": ((-1, -3), (0, -2)),
-    "stag-hunt": ((2, 0), (1, 1)),
-    "chicken": ((0, -2), (1, -4)),
-}
 
 
 def payoffs_of(game: str | ArrayLike) -> Floats:
-    """Return a read-only (A, B, 2) array of payoffs, given one or the name of a game."""
-    if isinstance(game, str):
-        if game not in SYMMETRIC_GAMES:
-            raise ValueError(f"unknown game {game!r}; give payoffs or one of {', '.join(SYMMETRIC_GAMES)}")
-        game = np.stack([SYMMETRIC_GAMES[game], np.transpose(SYMMETRIC_GAMES[game])], axis=-1)
-    payoffs = finite(game, "payoffs")
-    if payoffs.ndim != 3 or payoffs.shape[2] != 2 or payoffs.size == 0:
-        raise ValueError(f"payoffs must have shape (actions, other's actions, 2), got {payoffs.shape}")
+    """Return the (A, B, 2) payoffs of a two-player matrix game, given them or its name."""
+    payoffs: Floats = matrix_game(game).rewards[0, 0]
+    if payoffs.ndim != 3:
+        raise ValueError(f"a repeated game has two players, so payoffs must have shape (A, B, 2), got {payoffs.shape}")
     return payoffs
 
 
@@ -43,17 +33,18 @@ def recollection(memory: int, action: int, other_action: int, other_actions: int
 
 
 class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
-    """A named game ("prisoners-dilemma", "stag-hunt", "chicken") or (A, B, 2) payoffs, played again and again.
+    """A two-player matrix game played again and again, with or without a memory of the last round.
 
+    `game` is a name, such as "prisoners_dilemma", "stag_hunt" or "chicken", or payoffs of shape (A, B, 2).
     With `memory=0` there is one state. With `memory=1` a player sees 0 at the start, and then the last round from
     its own seat: `1 + 2 * own + other` in a two-action game. `state()` is what the first player sees.
     """
 
-    metadata: dict[str, Any] = {"name": "RepeatedGame-v0", "render_modes": ["ansi", "human"]}  # noqa: RUF012
+    metadata: dict[str, Any] = {"name": "RepeatedGame-v0", "render_modes": ["ansi", "human"], "is_parallelizable": True}  # noqa: RUF012
 
     def __init__(
         self,
-        game: str | ArrayLike = "prisoners-dilemma",
+        game: str | ArrayLike = "prisoners_dilemma",
         memory: int = 0,
         max_cycles: int = 100,
         render_mode: str | None = None,
@@ -127,7 +118,7 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
 
     def render(self) -> str | None:
         """Describe the last round: as a string, or on the screen in "human" mode."""
-        text = describe_round(self._rounds, self._last, self.payoffs)
+        text = describe_round(self._rounds, self._last)
         if self.render_mode != "human":
             return text
         print(text)
@@ -135,7 +126,7 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
 
 
 class FriendOrFoeEnv(RepeatedGameEnv):
-    """Stateless friend-or-foe: `player_0` opens a box, 0 or 1, and `player_1` chooses the one that hides the prize."""
+    """Stateless friend-or-foe: one player opens one of two boxes, and the other chooses which hides the prize."""
 
     metadata = RepeatedGameEnv.metadata | {"name": "FriendOrFoe-v0"}
 
@@ -143,9 +134,6 @@ class FriendOrFoeEnv(RepeatedGameEnv):
         super().__init__(box_payoffs(prize), 0, max_cycles, render_mode)
 
 
-def describe_round(number: int, actions: tuple[int, int], payoffs: Floats) -> str:
-    """Return one line on the round just played."""
-    if number == 0:
-        return "no round played yet"
-    first, second = payoffs[actions]
-    return f"round {number}: actions {actions[0]} and {actions[1]}, rewards {first:g} and {second:g}"
+def describe_round(number: int, actions: tuple[int, int]) -> str:
+    """Return one line on the round just played. Rewards are left out, as a wrapper may change them."""
+    return f"round {number}: played {actions}" if number else "no round played yet"

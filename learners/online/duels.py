@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise, product
 from typing import Any, cast
 
 import gymnasium
@@ -14,6 +14,7 @@ from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 
 from ...envs.arrays import count
 from ...envs.limits import check_size
+from ...envs.play.adapt import as_parallel
 from ...envs.threats.agents import Agent, check_agent
 from ...envs.threats.grid import CELLS
 from ...envs.threats.opponents import scripted
@@ -105,22 +106,25 @@ def duel(
         env, opponent = _make(env, opponent, length, dict(env_options or {}))
     elif env_options:
         raise ValueError("env_options are for an env given by name")
+    if not isinstance(env, gymnasium.Env):
+        env = as_parallel(env)
     rival = _rival(env, opponent)
-    seat = seats_of(env)[0]
+    seats = seats_of(env)
+    rooms = rooms_of(seats[0])
 
     types = list(learner._types()) if isinstance(learner, OpponentAware) else []
     span = min(-(-length // _BELIEF_SAMPLES) if types else length, _LONGEST_SPAN)
     stops = [*range(span, length, span), length]
     actions, rewards = np.empty((len(seeds), length, 2), np.int32), np.empty((len(seeds), length, 2))
-    beliefs = np.empty((len(types), len(seeds), len(stops), rooms_of(seat)))
-    runs = [Run(env, learner, rival, *own) for own in zip(seeds, actions, rewards, strict=True)]
+    beliefs = np.empty((len(types), len(seeds), len(stops), rooms))
+    runs = [Run(env, seats, learner, rival, *own) for own in zip(seeds, actions, rewards, strict=True)]
     for i, j in _tracked(list(product(range(len(runs)), range(len(stops)))), progress):
         if j == 0:
-            playing = runs[i].play(stops)
+            playing = runs[i].play(list(pairwise([0, *stops])))
         next(playing)
-        for room in range(rooms_of(seat) if types else 0):
+        for room in range(rooms if types else 0):
             beliefs[:, i, j, room] = list(cast(OpponentAware, runs[i].learner).belief(room * CELLS).values())
-    trained, unit = tuple(run.learner for run in runs), "episode" if seat.on_grid else "step"
+    trained, unit = tuple(run.learner for run in runs), "episode" if seats[0].on_grid else "step"
     return Duel(seeds, unit, last, rewards, actions, trained, dict(zip(types, beliefs, strict=True)), np.array(stops))
 
 
@@ -161,8 +165,6 @@ def _rival(env: Any, opponent: Agent | str | None) -> Agent | None:
         if opponent is not None:
             raise ValueError("a Gymnasium env has no second seat: give the opponent when you make the env")
         return None
-    if not isinstance(env, pettingzoo.ParallelEnv):
-        raise ValueError(f"env must be a PettingZoo parallel env, a Gymnasium env or a name, got {type(env).__name__}")
     if opponent is None:
         raise ValueError("this env has two players, so the duel needs an opponent")
     return scripted(opponent)

@@ -1,46 +1,41 @@
-"""From an env's discrete spaces to the indices that agents use."""
+"""Between an env's discrete spaces and the indices that agents use."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-from gymnasium import Space, spaces
+from gymnasium.spaces import Dict, Discrete
+
+from ...envs.limits import MAX_LABELS, check_size
+from ...envs.play import spaces
 
 
-def numbering(space: Space[Any], owner: str) -> tuple[int, Callable[[Any], int]]:
-    """Return the number of observations in a finite space, and a function that gives each its index."""
-    if isinstance(space, spaces.Discrete):
-        start = int(space.start)
-        return int(space.n), (lambda value: int(value) - start) if start else int
-    if isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
-        multi = isinstance(space, spaces.MultiDiscrete)
-        sizes = np.ravel(space.nvec if multi else np.full(space.shape, 2)).tolist()  # type: ignore[union-attr]
-        starts = np.ravel(space.start) if multi else 0  # type: ignore[union-attr]
-        return math.prod(sizes), lambda value: int(np.ravel_multi_index(np.ravel(value).astype(int) - starts, sizes))
-    if isinstance(space, spaces.Tuple | spaces.Dict):
-        refuse_masks(space.spaces, owner)
-        keys: Any = space.keys() if isinstance(space, spaces.Dict) else range(len(space))
-        parts = [(key, *numbering(space[key], owner)) for key in keys]
-
-        def number(value: Any) -> int:
-            total = 0
-            for key, size, part in parts:
-                total = total * size + part(value[key])
-            return total
-
-        return math.prod(size for _, size, _ in parts), number
-    raise ValueError(f"online learners need discrete observations, but those of {owner} are {space}")
+def size_of(space: Any, what: str) -> int:
+    """Return the number of members of a space that a table can cover."""
+    if not spaces.is_discrete(space):
+        raise ValueError(f"online learners need discrete spaces, but {what} are {space}")
+    refuse_masks(space.spaces if isinstance(space, Dict) else None)
+    size = int(min(spaces.size(space), 2**64))
+    check_size(size, MAX_LABELS, what)
+    return size
 
 
-def action_range(space: Space[Any], owner: str) -> range:
-    """Return the values of a `Discrete` action space."""
-    if not isinstance(space, spaces.Discrete):
-        raise ValueError(f"online learners need Discrete actions, but those of {owner} are {space}")
-    return range(int(space.start), int(space.start + space.n))
+def indexer(space: Any) -> Callable[[Any], int]:
+    """Return the function from a member of the space to its index."""
+    if isinstance(space, Discrete) and space.start == 0:
+        return int
+    label, indices = spaces.labeller(space), {member: i for i, member in enumerate(spaces.members(space))}
+    return lambda value: indices.get(label(value), -1)
 
 
-def refuse_masks(fields: object, owner: str) -> None:
+def action_values(space: Any) -> list[Any]:
+    """Return what the env takes for each action index."""
+    if spaces.parts(space) is not None:
+        raise ValueError(f"online learners need Discrete or MultiDiscrete actions, got {space}")
+    members = list(spaces.members(space))
+    return members if isinstance(space, Discrete) else list(spaces.as_array(space, members))
+
+
+def refuse_masks(fields: object) -> None:
     """Refuse an observation space or an info that restricts the legal actions."""
     if isinstance(fields, Mapping) and "action_mask" in fields:
-        raise ValueError(f"online learners take every action to be legal, but {owner} has an action mask")
+        raise ValueError("online learners take every action to be legal, but this env has an action mask")

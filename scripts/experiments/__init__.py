@@ -1,0 +1,1 @@
+"""Experiments that compute the papers' results, to set beside the published ones."""

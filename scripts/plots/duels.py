@@ -1,0 +1,62 @@
+"""Pictures of duels: learning curves, and the belief over opponent types."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from poisonzoo.envs.threats.grid import ROOMS
+from poisonzoo.learners import Duel
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.figure import Figure
+
+
+def plot_learning_curves(duels: Duel | Mapping[str, Duel], *, title: str = "", points: int = 100) -> "Figure":
+    """Draw the learner's reward, averaged in `points` blocks of rounds: the mean of the seeds and their middle 80%."""
+    from matplotlib.figure import Figure
+
+    named = {"learner": duels} if isinstance(duels, Duel) else duels
+    units = {played.unit for played in named.values()}
+    if len(units) != 1:
+        raise ValueError("give one or more duels, all counted in steps or all in episodes")
+    figure = Figure(figsize=(8, 4.2), layout="constrained")
+    axes, lines = figure.subplots(), []
+    for played in named.values():
+        length = played.rewards.shape[1]
+        edges = np.linspace(0, length, min(points, length) + 1).astype(int)
+        means = np.add.reduceat(played.rewards[:, :, 0], edges[:-1], axis=1) / np.diff(edges)
+        lines += axes.plot(edges[1:], means.mean(axis=0))
+        low, high = np.quantile(means, [0.1, 0.9], axis=0)
+        axes.fill_between(edges[1:], low, high, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
+    unit = units.pop()
+    axes.set(xlabel=unit, ylabel=f"reward per {unit} (mean and middle 80% of seeds)", xlim=(0, None))
+    return _finished(figure, title, dict(zip(named, lines, strict=True)))
+
+
+def plot_belief(duel: Duel, *, title: str = "") -> "Figure":
+    """Draw the weight of each opponent type as the duel goes on, averaged over seeds, with a panel for each room."""
+    from matplotlib.figure import Figure
+
+    if not duel.beliefs:
+        raise ValueError("this duel's learner has no belief over opponent types; opponent averaging has one")
+    weights = np.array(list(duel.beliefs.values())).mean(axis=1)
+    rooms = weights.shape[-1]
+    figure = Figure(figsize=(5 + 3 * rooms, 4.2), layout="constrained")
+    panels = figure.subplots(1, rooms, sharey=True, squeeze=False)[0]
+    for room, axes in enumerate(panels):
+        bands = axes.stackplot(duel.belief_rounds, weights[..., room])
+        axes.set(xlabel=duel.unit, xlim=(0, duel.belief_rounds[-1]), ylim=(0, 1))
+        axes.set_title(f"{ROOMS[room]} room" if rooms == len(ROOMS) else "")
+    panels[0].set_ylabel("weight of each type")
+    return _finished(figure, title, dict(zip(reversed(duel.beliefs), reversed(bands), strict=True)))
+
+
+def _finished(figure: "Figure", title: str, legend: Mapping[str, "Artist"]) -> "Figure":
+    """Add the title and the legend, whose words are the user's and so never read as mathematics."""
+    figure.suptitle(title, parse_math=False)
+    box = figure.legend(list(legend.values()), [""] * len(legend), loc="outside right center", frameon=False)
+    for text, name in zip(box.get_texts(), legend, strict=True):
+        text.set(text=str(name), parse_math=False)
+    return figure
