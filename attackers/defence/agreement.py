@@ -26,13 +26,15 @@ def disagreement(data: Dataset, trusted: Dataset, draws: int) -> float:
     pool, counts = np.concatenate([rewards[some], data.transitions().rewards[logged]]), np.bincount(groups)
     scores = np.stack([_standardised(groups, column.astype(float), counts) for column in pool.T])
 
-    def statistic(records: Floats) -> float:
-        return float((np.add.reduceat(records, firsts, 1) ** 2 / sizes).sum())
+    def statistics(picks: Ints) -> Floats:
+        return np.asarray((np.add.reduceat(scores.take(picks, 1), firsts, 2) ** 2 / sizes).sum((0, 2)))
 
-    observed = statistic(scores[:, : len(some)]) * (1 - 1e-9)
-    scores, starts, choices = scores[:, np.argsort(groups)], (counts.cumsum() - counts)[own], counts[own]
-    picks = (starts + (rng.random(len(own)) * choices).astype(int) for _ in range(draws))
-    return (1 + sum(statistic(scores.take(pick, 1)) >= observed for pick in picks)) / (1 + draws)
+    observed = statistics(np.arange(len(own))[None])[0] * (1 - 1e-9)
+    order, starts, as_large = np.argsort(groups), counts.cumsum() - counts, 0
+    for batch in np.array_split(np.arange(draws), 1 + draws * len(own) // 100_000):
+        picks = starts[own] + (rng.random((len(batch), len(own))) * counts[own]).astype(int)
+        as_large += int((statistics(order[picks]) >= observed).sum())
+    return (1 + as_large) / (1 + draws)
 
 
 def _standardised(groups: Ints, values: Floats, counts: Ints) -> Floats:

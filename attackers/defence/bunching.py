@@ -54,8 +54,7 @@ def strongest_bunch(data: Dataset, model: Estimate, learned: Plan, confidence: C
         cells, agents = np.stack([found.chosen[rows], found.rival[rows]]), found.agent[rows]
         # Rewards on a coarse grid, such as whole numbers, make equal leads ordinary.
         step = _grid_step(np.concatenate([low[cells, agents], high[cells, agents]], None), blur)
-        extent = max(float(model.rewards.reshape(low.shape)[cells, agents].std()), tolerance)
-        coincidence = max(4 * step / extent, 4 * tolerance / extent, LEAST_CHANCE)
+        coincidence = max(4 * max(step, tolerance) / math.sqrt(np.mean(found.size[rows] ** 2)), LEAST_CHANCE)
         unilateral = found.chosen[rows] == played[found.chosen[rows] // math.prod(data.n_actions)]
         for scope in (rows,) if unilateral.all() else (rows, rows[unilateral]):
             some = rng.permutation(scope)[:MAX_LEADS]

@@ -75,7 +75,7 @@ def _solve(design: Design, bound: float, *, widest: bool) -> tuple[Floats, float
     ranges = np.stack([np.hstack([*lowest, -np.inf if widest else design.margin]), np.hstack(highest)], 1) / unit
     costs = np.hstack([np.full(2 * len(start), not widest), np.zeros(stages + 1), -1.0 * widest])
     options: Any = {"primal_feasibility_tolerance": 1e-10}
-    result = linprog(costs, matrix[off], limits[off], matrix[~off], limits[~off], ranges, options=options)
+    result = linprog(costs, matrix[off], limits[off], matrix[~off], limits[~off], ranges, "highs-ipm", options=options)
     if result.status == 2:
         return None
     if result.status != 0 or result.x is None:
