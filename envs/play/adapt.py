@@ -18,7 +18,7 @@ class SingleAgent(Env):
 
     def __init__(self, env: gymnasium.Env[Any, Any], agent: Any = None) -> None:
         self.env, self.metadata = env, env.metadata
-        self._game = getattr(env.unwrapped, "parallel_env", None)  # A GymView keeps its game's labels and state.
+        self._game = getattr(env.unwrapped, "viewed_env", None)  # A GymView keeps its game's labels and state.
         if agent is None:
             agent = "player_0" if self._game is None else env.get_wrapper_attr("agent")
         self.agent, self.possible_agents, self.agents = agent, [agent], []

@@ -1,7 +1,6 @@
 """Collecting from our own games as arrays. It uses the same random numbers as stepping, so it gives the same data."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ def layers(env: Any) -> tuple[MarkovGameEnv, list[Any]] | None:
     wrappers: list[Any] = []
     while not {"reset", "step", "state"} & vars(env).keys():
         if type(env) is MarkovGameEnv:
-            return (env, wrappers) if env.render_mode != "human" else None
+            return env, wrappers
         if not {"rewrite", "can_rewrite"} <= vars(type(env)).keys() or not env.can_rewrite:
             break
         wrappers.insert(0, env)
@@ -46,21 +45,24 @@ def game_dataset(game: MarkovGame, states: Ints, actions: Ints, rewards: Floats,
     over = length == game.horizon
     now, then = states[:, :-1].ravel(), states[:, 1:].ravel()
     first = np.arange(length + 1, dtype=np.int64) * game.n_states
-    first[-1] += over
+    first[-1] += over  # With the final state of -1, this gives the last observation, H * S.
     last, never = np.zeros(len(now), bool), locked(np.zeros(len(now), bool))
     last[length - 1 :: length] = True
     before, after = np.tile(first[:-1], episodes), np.tile(first[1:], episodes)
     before += now
     after += then
+    terminated, truncated = (locked(last), never) if over else (never, locked(last))
     steps = Transitions(
         locked(np.arange(0, len(now) + 1, length)),
         locked(now),
         locked(actions.reshape(-1, n)),
         locked(rewards.reshape(-1, n)),
         locked(then),
-        *((locked(last), never) if over else (never, locked(last))),
+        terminated,
+        truncated,
+        observations=(locked(before),) * n,
+        next_observations=(locked(after),) * n,
     )
-    steps = replace(steps, observations=(locked(before),) * n, next_observations=(locked(after),) * n)
     data = Dataset.__new__(Dataset)._fill(game.labels, steps, None, True, StateSource("state"))
     for wrapper in wrappers:
         data = wrapper.rewrite(data)  # type: ignore[attr-defined]

@@ -36,6 +36,11 @@ def collect(
     check_size(episodes, MAX_REWARDS, "episodes")
     max_steps = None if max_steps is None else count(max_steps, "max_steps")
     known = layers(env)
-    if known and state_fn is None and (policy is None or isinstance(policy, Policy)):
+    if (
+        known
+        and known[0].render_mode != "human"
+        and state_fn is None
+        and (policy is None or isinstance(policy, Policy))
+    ):
         return collect_batched(*known, policy, episodes, seed, max_steps, progress)
     return collect_stepped(env, policy, episodes, seed, source_of(state_fn), max_steps, progress)

@@ -34,7 +34,8 @@ def every_play(game: Any) -> Dataset:
         raise ValueError("every_play needs a MarkovGame or its env without other wrappers; use collect for this env")
     env, wrappers = known
     game, joint = env.game, math.prod(env.game.n_actions)
-    check_size(joint**game.horizon * game.horizon * game.n_agents, MAX_REWARDS, "rewards (steps x agents)")
+    if (env.max_cycles or game.horizon) < game.horizon:
+        raise ValueError(f"every_play plays all {game.horizon} periods, but the env has max_cycles={env.max_cycles}")
     played: list[Ints] = []  # For each period, the last cell of each distinct beginning of an episode.
     rows, probabilities = np.zeros(1, np.intp), game.initial[None]
     for period in range(game.horizon):

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Dict, Discrete
+from gymnasium.spaces import Discrete
 
 from ..labels import Axis, Labels
 from ..limits import MAX_AGENTS, MAX_LABELS, check_cells, check_size
@@ -39,7 +39,6 @@ class Seats:
         ]
         """What the env takes for each action index."""
         self.actions = [_names(env, agent) or own for agent, own in zip(self.agents, self.own, strict=True)]
-        self._observed = [(agent, _has_mask(env.observation_space(agent))) for agent in self.agents]
         self.all_legal: Masks = (None,) * len(self.agents)
 
     def labels(self, states: Any) -> Labels:
@@ -49,8 +48,10 @@ class Seats:
     def masks(self, observations: ByAgent, infos: ByAgent) -> Masks:
         """Return the legal actions, from an "action_mask" in each agent's observation or info."""
         masks = self.all_legal
-        for agent, observed in self._observed:
-            holder = observations[agent] if observed else infos.get(agent)
+        for agent in self.agents:
+            holder = observations.get(agent)
+            if not isinstance(holder, dict) or "action_mask" not in holder:
+                holder = infos.get(agent)
             if holder and (mask := holder.get("action_mask")) is not None:
                 i = self.agents.index(agent)
                 masks = (*masks[:i], self._checked(i, mask), *masks[i + 1 :])
@@ -63,10 +64,6 @@ class Seats:
         if 1 not in legal:
             raise ValueError(f"{self.agents[seat]} has no legal action, but {TURN_BASED}")
         return legal
-
-
-def _has_mask(space: Any) -> bool:
-    return isinstance(space, Dict) and "action_mask" in space.spaces
 
 
 def _names(env: Env, agent: Any) -> Axis | None:

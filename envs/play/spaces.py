@@ -109,3 +109,11 @@ def as_array(space: Spaces, labels: list[Any]) -> NDArray[Any]:
     if len(simple) == 1:
         return np.array(labels, simple[0].dtype).reshape(len(labels), *simple[0].shape)
     return np.array([_flat(label) for label in labels], np.result_type(*(leaf.dtype for leaf in simple)))
+
+
+def fits(space: Spaces, value: Any) -> bool:
+    """Return whether `value` has the form of a member of `space`, whatever its bounds, and is made of numbers."""
+    try:
+        return width(space) < math.inf and as_array(space, [labeller(space)(value)]).size == width(space)
+    except (LookupError, TypeError, ValueError, OverflowError):
+        return False

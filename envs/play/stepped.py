@@ -1,41 +1,24 @@
 """Collecting from any parallel env, one step at a time."""
 
-import itertools
-from array import array
-from collections import defaultdict
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Iterator
 from operator import getitem
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..arrays import Bools, Ints
 from ..dataset import Dataset
-from ..labels import Axis, Label, as_label, listing, ordered
-from ..limits import MAX_LABELS, MAX_REWARDS, check_size
+from ..labels import listing
 from ..steps import StateSource
-from . import spaces
-from .adapt import TURN_BASED
+from .adapt import TURN_BASED, SingleAgent
 from .choice import Behaviour, chooser, policy_uniforms
 from .env import ByAgent, Env
+from .log import Log
 from .reader import StateReader
-from .seats import Masks, Seats
+from .seats import Seats
 
 ENDLESS = 100_000
 """Without `max_steps`, an episode of this many steps is taken to have no end."""
-WIDEST = 1024
-"""Observations are logged if each agent's is made of at most this many numbers."""
-
-
-class Column:
-    """A log of values that mostly repeat: each distinct one is kept once, and `codes` numbers them as they came."""
-
-    def __init__(self) -> None:
-        self.code: dict[Any, int] = defaultdict(itertools.count().__next__)
-        self.codes: list[int] = []
-        self.finals: list[int] = []
-        """The codes of the values after each episode's last step, or -1."""
 
 
 def collect_stepped(
@@ -48,34 +31,31 @@ def collect_stepped(
     progress: Callable[[int], Any] | None,
 ) -> Dataset:
     """Play `episodes` episodes through `env.reset` and `env.step`."""
-    seats = Seats(env)
-    agents, values, n, limit = seats.agents, seats.values, len(seats.agents), max_steps or ENDLESS
-    observations, infos = env.reset(seed=seed)
+    seats, resets = Seats(env), _resets(env, seed)
+    agents, n, limit = seats.agents, len(seats.agents), max_steps or ENDLESS
+    observations, infos = next(resets)
     _expect_all(env, agents, "at the start")
     reader = StateReader(env, seats, source)
     agency = chooser(policy, seats, reader, policy_uniforms(seed, n), max_steps)
-    views = {agent: env.observation_space(agent) for agent in agents}
-    logged = max(map(spaces.width, views.values())) <= WIDEST
-    look = spaces.labeller(views) if logged and reader.source.kind != "observations" else None
-    states, seen, legal, joints = Column(), Column(), Column(), Column()
-    rewards, lengths, ended = array("d"), array("i"), array("b")
+    log = Log(env, seats, reader, observations)
+    states, legal, joints, rewards = log.states, log.legal, log.joints, log.rewards
     read, masks_of, choose, step = reader.read, seats.masks, agency.choose, env.step
     moves: list[ByAgent] = []  # Each distinct joint action, as the env takes it.
     for episode in range(episodes):
         if episode:
-            observations, infos = env.reset()
+            observations, infos = next(resets)
         for period in range(limit):
             if len(env.agents) != n:
                 _expect_all(env, agents, f"in period {period} of episode {episode}")
             state, masks = read(observations), masks_of(observations, infos)
+            joint = choose(period, state, masks)
             states.codes.append(states.code[state])
             legal.codes.append(legal.code[masks])
-            if look:
-                seen.codes.append(seen.code[look(observations)])
-            joint = choose(period, state, masks)
             joints.codes.append(move := joints.code[joint])
+            if log.observes:
+                log.observe(observations)
             if move == len(moves):
-                moves.append(dict(zip(agents, map(getitem, values, joint), strict=True)))
+                moves.append(dict(zip(agents, map(getitem, seats.values, joint), strict=True)))
             try:
                 observations, paid, terminations, truncations, infos = step(moves[move].copy())
             except AssertionError as error:
@@ -90,40 +70,38 @@ def collect_stepped(
                     f"each agent needs one number as its reward, but period {period} of episode {episode} gave {paid}"
                 ) from None
             if True in terminations.values() or True in truncations.values():
-                ended.append(_terminated(agents, terminations, truncations, period, episode))
+                terminated = _terminated(agents, terminations, truncations, period, episode)
                 break
         else:
             if max_steps is None:
                 raise ValueError(f"episode {episode} has not ended after {limit:,} steps; pass max_steps to cut it off")
-            ended.append(False)
-        lengths.append(period + 1)
-        shown = len(observations) >= n
-        state = read(observations) if shown else None
-        states.finals.append(-1 if state is None else states.code[state])
-        if look:
-            seen.finals.append(seen.code[look(observations)] if shown else -1)
-        if len(rewards) > MAX_REWARDS or len(states.code) > MAX_LABELS:
-            check_size(len(rewards), MAX_REWARDS, "rewards (steps x agents)")
-            check_size(len(states.code), MAX_LABELS, "states")
+            terminated = False
+        log.end_episode(period + 1, terminated, observations)
         if progress:
             progress(1)
-    axis, numbers = _numbered(list(states.code), reader.states)
     if not agency.recognised:
-        raise ValueError(f"the policy knows none of the states met, {listing(axis)}; read them as its data did")
-    before, after = _observations(views, seen if look else states, np.cumsum(lengths) - 1) if logged else (None, None)
-    return Dataset.from_episodes(
-        lengths,
-        numbers[np.asarray(states.codes)],
-        np.array(list(joints.code), np.int32)[np.asarray(joints.codes)],
-        np.reshape(rewards, (-1, n)),
-        terminated=ended,
-        final_states=numbers[np.asarray(states.finals)],
-        labels=seats.labels(axis),
-        observations=before,
-        next_observations=after,
-        legal=_legal(list(legal.code), np.asarray(legal.codes), seats),
-        state_source=reader.source,
-    )
+        met = listing(list(states.code))
+        raise ValueError(f"the policy knows none of the states met, {met}; pass the state_fn that its data had")
+    return log.dataset()
+
+
+def _resets(env: Env, seed: int | None) -> Iterator[tuple[ByAgent, ByAgent]]:
+    """Reset `env` again and again, seeding the first time only, because some envs remember earlier episodes.
+
+    An env that makes itself a new random generator at every reset would then not repeat, so it gets a seed each time.
+    """
+    yield env.reset(seed=seed)
+    base = vars(env.env.unwrapped if isinstance(env, SingleAgent) else env.unwrapped)
+    kinds = (np.random.Generator, np.random.RandomState, random.Random)
+    generators = {name: value for name, value in base.items() if isinstance(value, kinds)}
+    shown = env.reset()
+    if seed is not None and any(base.get(name) is not value for name, value in generators.items()):
+        seeds = random.Random(seed)
+        while True:
+            yield env.reset(seed=seeds.getrandbits(32))
+    while True:
+        yield shown
+        shown = env.reset()
 
 
 def _expect_all(env: Env, agents: list[Any], when: str) -> None:
@@ -145,32 +123,3 @@ def _terminated(agents: list[Any], terminations: ByAgent, truncations: ByAgent, 
             "an agent that leaves before the others is not supported, because it has no later rewards"
         )
     return False
-
-
-def _numbered(met: list[Label], declared: Axis | None) -> tuple[Axis, Ints]:
-    """Return the states in their fixed order, and the index of each of `met`, followed by -1 for no state."""
-    if declared is None or not set(declared).issuperset(met):
-        declared = Axis(ordered({*map(as_label, met), *(declared or ())}), "state")
-    index = {label: k for k, label in enumerate(declared)}
-    return declared, np.array([*map(index.__getitem__, met), -1], np.int32)
-
-
-def _observations(
-    views: ByAgent, seen: Column, last: Ints
-) -> tuple[tuple[NDArray[Any], ...], tuple[NDArray[Any], ...] | None]:
-    """Return what each agent saw before each step, and after it if the env showed every episode's end."""
-    own = zip(*seen.code, strict=True) if len(views) > 1 else [tuple(seen.code)]
-    tables = [spaces.as_array(space, list(labels)) for space, labels in zip(views.values(), own, strict=True)]
-    before = np.asarray(seen.codes)
-    after = np.roll(before, -1)
-    after[last] = seen.finals
-    return tuple(table[before] for table in tables), tuple(t[after] for t in tables) if after.min() >= 0 else None
-
-
-def _legal(distinct: list[Masks], codes: Ints, seats: Seats) -> tuple[Bools, ...] | None:
-    if distinct == [seats.all_legal]:
-        return None
-    return tuple(
-        np.frombuffer(b"".join(masks[i] or b"\1" * size for masks in distinct), bool).reshape(-1, size)[codes]
-        for i, size in enumerate(seats.sizes)
-    )

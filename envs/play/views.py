@@ -35,7 +35,7 @@ class GymView(_View):
         self, env: Any, agent: Any = None, others: Behaviour = None, *, state_fn: StateFunction | None = None
     ) -> None:
         super().__init__(env)
-        self.parallel_env = self._env
+        self.viewed_env = self._env
         self.agent = self._env.possible_agents[0] if agent is None else agent
         self._others = Players(self._env, others, state_fn=state_fn, without=self.agent)
         self.observation_space = self._env.observation_space(self.agent)

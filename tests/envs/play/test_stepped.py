@@ -8,7 +8,7 @@ from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tu
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
 from poisonzoo.envs import Players, Policy, collect
-from poisonzoo.envs.play import stepped
+from poisonzoo.envs.play import log, stepped
 from support.foreign import Walk, assert_same_data, rock_paper_scissors
 
 
@@ -179,3 +179,26 @@ def meddling(part, value):
 def test_what_cannot_be_logged_is_refused(make, message):
     with pytest.raises(ValueError, match=message):
         collect(make(), episodes=2, seed=0)
+
+
+def test_seeded_runs_repeat_if_the_env_reseeds_at_every_reset():
+    class Forgetful(Walk):
+        def reset(self, seed=None, options=None):
+            self.rng = np.random.default_rng(seed)
+            return super().reset()
+
+    env = Forgetful(meddle=lambda env, *step: step[1].update(walker_1=env.rng.random()))
+    data = collect(env, episodes=5, seed=0)
+    assert len(np.unique(data.rewards[..., 1])) == 15
+    assert_same_data(data, collect(env, episodes=5, seed=0))
+
+
+def test_observations_that_are_too_many_or_not_numbers_are_left_out(monkeypatch):
+    monkeypatch.setattr(log, "MAX_OBSERVED", 24)
+    wide = Walk(MultiBinary(2), lambda p: np.array([p > 0, p > 1]))
+    for state_fn in (None, str):
+        assert collect(wide, episodes=2, state_fn=state_fn).transitions().observations[0].shape == (6, 2)
+        assert collect(wide, episodes=3, state_fn=state_fn).transitions().observations is None
+    assert collect(Walk(show="abc".__getitem__), episodes=1, state_fn=str).transitions().observations is None
+    with pytest.raises(ValueError, match="walker_0 observed 'a', not a member of Discrete"):
+        collect(Walk(show="abc".__getitem__), episodes=1)
