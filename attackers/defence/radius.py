@@ -13,10 +13,11 @@ import numpy as np
 from ...envs import Dataset, MarkovGame, Policy
 from ...envs.arrays import Floats, Ints, positive, require
 from ...envs.dataset import tie_signs
-from ...learners import Estimate, Plan, estimate, plan
+from ...learners import Estimate, Plan, plan
 from ...learners.offline.equilibria.profiles import joint
 from ...learners.offline.equilibria.pure import ROUNDING
 from ...learners.offline.flow import chain, onward, spread
+from ...learners.offline.planning import model_of
 from .leads import Leads, leads, played_cells
 
 BATCH = 200_000
@@ -50,7 +51,7 @@ def radius(data: Dataset | MarkovGame, *, bound: float = math.inf, discount: flo
     It is 0 unless every visited stage is pure and strict. Tied rewards stay tied and are paid for once a record. A game
     counts as one record a cell.
     """
-    model = estimate(data)
+    model = model_of(data)
     return radius_of(data, model, plan(model, model.rewards, discount), bound, discount)
 
 
