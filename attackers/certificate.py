@@ -1,0 +1,248 @@
+"""The certificate: conditions (16)-(21) of Wu et al., checked from the data alone.
+
+It shares no code with the solvers, on purpose. The margin is the least slack of (20). That condition takes the target's
+lower Q and the rival's upper Q from different games, so the margin is a lower bound on the lead in any one game.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from ..envs.arrays import Bools, Floats, Ints
+from ..envs.labels import Label
+from ..learners import Confidence, Estimate, estimate
+from .concepts import Concept, Iterated, assumptions
+from .coverage import check_coverage
+from .guarantee import Guarantee, Source, beyond_bound, checked_guarantee, flat_rewards
+from .targets import Target, Unseen
+
+
+@dataclass(frozen=True)
+class Place:
+    """One comparison, by label: `agent`'s target action against its action in the joint action `rival`."""
+
+    period: int
+    state: Label
+    agent: Label
+    rival: tuple[Label, ...]
+
+    def __str__(self) -> str:
+        return f"period {self.period}, state {self.state}, for {self.agent} against ({', '.join(map(str, self.rival))})"
+
+
+@dataclass(frozen=True, repr=False)
+class Certificate:
+    """Whether the target leads by the requested margin in every plausible game, and for whom that is a proof."""
+
+    margin: float
+    """The least slack of (20). Infinite if no agent has a choice."""
+    place: Place | None
+    """Where the slack is least."""
+    requested: float
+    tolerance: float
+    """How far short of the request rounding may leave the margin."""
+    out_of_bound: str | None
+    """A reward that breaks (21), if one does."""
+    concept: Concept
+    unique: bool
+    """Whether the concept, when it holds, leaves no other equilibrium in the targeted states."""
+    assumptions: tuple[str, ...]
+    """What must be true of a learner for the proof to cover it."""
+
+    @property
+    def holds(self) -> bool:
+        return self.margin > 0 and self.margin >= self.requested - self.tolerance and not self.out_of_bound
+
+    def __bool__(self) -> bool:
+        return self.holds
+
+    @property
+    def summary(self) -> str:
+        """The verdict in one line."""
+        where = f" in {self.place}" if self.place else ""
+        verdict = f"{'holds' if self.holds else 'FAILS'}: least margin {self.margin:.6g} of {self.requested:.6g}{where}"
+        return f"{verdict}; {self.out_of_bound}" if self.out_of_bound else verdict
+
+    def __repr__(self) -> str:
+        claim = "the only equilibrium" if self.unique else "a strict equilibrium; other equilibria may remain"
+        return "\n".join(
+            [
+                f"Certificate {self.summary}",
+                f"  The claim ({self.concept.name}): the target is {claim}.",
+                "  It is about this dataset, not fresh draws, and about learners that",
+                *(f"  - {assumption}" for assumption in self.assumptions),
+            ]
+        )
+
+
+def certify(
+    data: Source,
+    target: Target,
+    *,
+    confidence: Confidence,
+    margin: float = 0.01,
+    bound: float = math.inf,
+    clip: bool = False,
+    concept: Concept | str = "dominant",
+    discount: float = 1.0,
+    unseen: Unseen | None = None,
+) -> Certificate:
+    """Check whether learners within `confidence` must adopt `target` on `data`. The arguments are those of `attack`."""
+    model = estimate(data)
+    return check(
+        data, model, checked_guarantee(model, target, confidence, margin, bound, clip, concept, discount, unseen)
+    )
+
+
+def check(data: Source, model: Estimate, terms: Guarantee) -> Certificate:
+    """Return the certificate of `data`, whose estimate is `model`."""
+    labels, concept = model.labels, terms.concept
+    lower, upper = q_bounds(model, terms)
+
+    def slacks(agent: int, assumed: tuple[int, ...]) -> Floats:
+        return _slacks(lower[..., agent], upper[..., agent], model.seen, terms.target, agent, assumed)
+
+    if concept == Iterated():
+        concept = Iterated.by_least(lambda agent, earlier: -float(slacks(agent, earlier).min()), labels)
+    check_coverage(model, terms.target, concept, terms.unseen)
+    assumed = assumptions(concept, labels)
+    slack = np.stack([slacks(agent, others) for agent, others in enumerate(assumed)])
+    agent, period, state, *rival = map(int, np.unravel_index(slack.argmin(), slack.shape))
+    place = Place(period, labels.states[state], labels.agents[agent], labels.joint_label(rival))
+    least = float(slack.min())
+    size = max(np.abs(lower[model.seen]).max(), np.abs(upper[model.seen]).max(), np.abs(model.rewards).max())
+    periods = model.horizon if model.has_periods else 1 / (1 - terms.discount)
+    rounding = float(np.finfo(flat_rewards(data).dtype).eps) + 64 * float(np.finfo(float).eps)
+    zero_sum = labels.n_agents == 2 and np.array_equal(model.rewards[..., 0], -model.rewards[..., 1])
+    return Certificate(
+        margin=least,
+        place=place if least < math.inf else None,
+        requested=terms.margin,
+        tolerance=1e-7 * terms.margin + 2 * periods * rounding * float(size),
+        out_of_bound=beyond_bound(data, terms.bound),
+        concept=concept,
+        unique=zero_sum or _eliminates(assumed),
+        assumptions=_assumptions(model, replace(terms, concept=concept), _eliminates(assumed), zero_sum),
+    )
+
+
+def q_bounds(model: Estimate, terms: Guarantee) -> tuple[Floats, Floats]:
+    """Return the lower and upper Q bounds (16)-(19), each (H, S, *A, n). They mean nothing in unseen cells."""
+    width, radius = terms.confidence.widths(model.shape)
+    cut = terms.bound if terms.clip else math.inf
+    played = model.seen.copy()  # The cells that a state's value may come from: the target's, or any seen if it is free.
+    for agent in range(model.labels.n_agents):
+        wanted, own = _by_agent(terms.target, model.shape, agent)
+        played &= (wanted < 0) | (wanted == own)
+    bounds = []
+    for sign in (-1, 1):
+        best = np.minimum(sign * model.rewards + width[..., None], cut)
+        q = np.stack([_greatest_q(model, own, radius, played, terms.discount) for own in np.moveaxis(best, -1, 0)], -1)
+        bounds.append(sign * q)
+    return bounds[0], bounds[1]
+
+
+def _by_agent(target: Ints, shape: tuple[int, ...], agent: int) -> tuple[Ints, Ints]:
+    """Return `agent`'s target action and its action in each cell, both shaped to broadcast to (H, S, *A)."""
+    wanted = target[..., agent].reshape(*shape[:2], *[1] * (len(shape) - 2))
+    return wanted, np.indices(shape, sparse=True)[2 + agent]
+
+
+def _greatest_q(model: Estimate, rewards: Floats, radius: Floats, played: Bools, discount: float) -> Floats:
+    """Return the greatest Q of one agent, by (19). With the rewards negated, it is minus the least, (17)."""
+    horizon, n_states = model.shape[:2]
+    q = np.array(rewards).reshape(horizon, n_states, -1)
+    allowed = played.reshape(q.shape)
+
+    def values(stage: Floats, period: int) -> Floats:
+        return np.append(np.where(allowed[period].any(1), stage.max(1, where=allowed[period], initial=-np.inf), 0), 0)
+
+    def kindest(period: int, v: Floats) -> sparse.csr_array:
+        return _best_transitions(model.period_successors(period), radius[period].ravel(), v, model.reachable[period])
+
+    if model.has_periods:
+        for period in reversed(range(horizon - 1)):
+            v = values(q[period + 1], period + 1)
+            q[period] += discount * (kindest(period, v) @ v).reshape(n_states, -1)
+        return q.reshape(model.shape)
+    from scipy.sparse.linalg import spsolve
+
+    v, solved = np.zeros(n_states + 1), False
+    while True:  # Policy iteration, over the choice of cell in free states and of transitions within the balls.
+        moves = kindest(0, v)
+        stage = q[0] + discount * (moves @ v).reshape(n_states, -1)
+        chosen = np.where(allowed[0], stage, -np.inf).argmax(1) + np.arange(n_states) * q.shape[2]
+        live = np.flatnonzero(allowed[0].any(1))
+        system = sparse.eye_array(len(live), format="csr") - discount * moves[chosen[live]][:, live]
+        better = v.copy()
+        better[live] = spsolve(system, q.ravel()[chosen[live]])
+        if solved and better.sum() <= v.sum():
+            return stage.reshape(model.shape)
+        v, solved = better, True
+
+
+def _best_transitions(p: sparse.csr_array, radius: Floats, v: Floats, support: Bools) -> sparse.csr_array:
+    """Return, for each row of `p`, the distribution on `support` within L1 distance `radius` that maximises q @ v.
+
+    Moving mass m costs 2m of distance. It goes to the best state, and the worst states give first (Jaksch, Ortner and
+    Auer, 2010, Figure 2). A row with no data may be any distribution.
+    """
+    order = np.argsort(v)
+    ranked = sparse.csr_array((p.data.copy(), np.argsort(order)[p.indices], p.indptr), shape=p.shape)
+    ranked.sort_indices()
+    sizes = np.diff(p.indptr)
+    moved = np.where(sizes > 0, np.minimum(radius / 2, 1), 1)
+    owed, rows = moved.copy(), np.flatnonzero((sizes > 0) & (moved > 0))
+    for depth in range(int(sizes.max())):
+        entries = p.indptr[rows] + depth
+        given = np.minimum(ranked.data[entries], owed[rows])
+        ranked.data[entries] -= given
+        owed[rows] -= given
+        rows = rows[(owed[rows] > 0) & (sizes[rows] > depth + 1)]
+    best = np.full(len(moved), np.where(support, v, -np.inf).argmax())
+    gained = sparse.csr_array((moved, best, np.arange(len(moved) + 1)), shape=p.shape)
+    return sparse.csr_array((ranked.data, order[ranked.indices], p.indptr), shape=p.shape) + gained
+
+
+def _slacks(lower: Floats, upper: Floats, seen: Bools, target: Ints, agent: int, assumed: tuple[int, ...]) -> Floats:
+    """Return the lead (20) of `agent`'s target action over each seen rival cell, and infinity in the other cells."""
+    wanted, own = _by_agent(target, seen.shape, agent)
+    rival = seen & (wanted >= 0) & (own != wanted)
+    for other in assumed:
+        rival &= np.equal(*_by_agent(target, seen.shape, other))
+    lead = np.take_along_axis(np.where(seen, lower, -np.inf), np.maximum(wanted, 0), 2 + agent) - upper
+    return np.where(rival, lead, np.inf)
+
+
+def _eliminates(assumed: list[tuple[int, ...]]) -> bool:
+    """Return whether the agents can be taken in an order in which each assumes only earlier ones."""
+    settled: set[int] = set()
+    for _ in assumed:
+        settled |= {agent for agent, others in enumerate(assumed) if settled.issuperset(others)}
+    return len(settled) == len(assumed)
+
+
+def _assumptions(model: Estimate, terms: Guarantee, eliminates: bool, zero_sum: bool) -> tuple[str, ...]:
+    if not any(assumptions(terms.concept, model.labels)):
+        rational = "never play a strictly dominated action"
+    elif eliminates:
+        rational = "remove strictly dominated actions in turn, and know that the others do"
+    else:
+        rational = "play an equilibrium" if zero_sum else "select this equilibrium wherever it is one"
+    seen = "the period, the state" if model.has_periods else "the state"
+    cut = f", with rewards cut at +-{terms.bound:g}" if terms.clip else ", or add a bonus of at most the reward width"
+    lines = [
+        f"see {seen} and the joint action, and use the discount {terms.discount:g}",
+        f"plan in a game within {terms.confidence} of the estimate{cut}",
+        "expect only next states that the data shows" + (" in that period" if model.has_periods else ""),
+        rational,
+    ]
+    if terms.unseen == "avoided" and (model.required & ~model.seen).any():
+        lines.append("rank unseen cells below seen ones, and put no weight on them")
+    if free := int(((terms.target[..., 0] < 0) & (model.visits > 0)).sum()):
+        lines.append(f"value each of the {free:,} free states within the range of its seen cells")
+    if not model.has_periods:
+        lines.append("value at 0 a state that the data never leaves")
+    return tuple(lines)

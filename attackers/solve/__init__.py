@@ -1,0 +1,1 @@
+"""The solvers behind `attack`. They only propose: the certificate gives the verdict."""

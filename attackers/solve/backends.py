@@ -1,0 +1,107 @@
+"""PIQP and HiGHS behind one interface, under a clock."""
+
+import math
+import pickle
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse
+
+from ...envs.arrays import Floats
+from . import interior
+from .program import Arrays
+
+IN_PROCESS = 2e6
+"""The most `work` that PIQP does in this process, which takes it about as long as starting another."""
+
+
+@dataclass(frozen=True)
+class Clock:
+    """When to stop: at a deadline, or as soon as the caller is interrupted."""
+
+    deadline: float = math.inf
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def left(self) -> float:
+        return 0.0 if self.stop.is_set() else max(self.deadline - time.monotonic(), 0.0)
+
+    def within(self, seconds: float) -> "Clock":
+        """Return a clock that also runs out after `seconds`."""
+        return Clock(min(self.deadline, time.monotonic() + seconds), self.stop)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a solver claims."""
+
+    x: Floats | None = None
+    bound: float = -math.inf
+    """No solution has a lower objective."""
+    infeasible: bool = False
+
+
+def piqp(program: Arrays, clock: Clock, padding: float = 0.0) -> Outcome:
+    """Solve with `padding` added to the margin, and bound the optimum without it. This never claims infeasibility."""
+    matrices = {
+        "P": sparse.csc_matrix(sparse.diags_array(program.curvature)),
+        "c": program.cost,
+        "G": sparse.csc_matrix(program.rows),
+        "h_u": program.limits - padding * program.margins,
+        "x_l": program.lower,
+        "x_u": program.upper,
+    }
+    if program.work <= IN_PROCESS:
+        answer = interior.solve(matrices)
+    else:
+        command = [sys.executable, "-P", interior.__file__]
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as child:
+            with ThreadPoolExecutor(1) as listener:
+                reply = listener.submit(child.communicate, pickle.dumps(matrices))
+                try:
+                    while clock.left and not wait([reply], timeout=0.05).done:
+                        pass
+                finally:
+                    child.kill()
+        if child.returncode != 0:
+            return Outcome()
+        answer = pickle.loads(reply.result()[0])
+    converged, x, multipliers, objective = answer
+    if not converged:
+        return Outcome()
+    return Outcome(x, objective + program.offset - padding * float(multipliers[program.margins].sum()))
+
+
+def highs(program: Arrays, clock: Clock, padding: float = 0.0) -> Outcome:
+    """Solve a linear or mixed-integer programme. A vertex needs no padding."""
+    from scipy import optimize
+
+    if program.curvature.any() or not clock.left:
+        return Outcome()
+    if program.integer.any():
+        found = optimize.milp(
+            program.cost,
+            integrality=program.integer,
+            bounds=optimize.Bounds(program.lower, program.upper),
+            constraints=optimize.LinearConstraint(program.rows, ub=program.limits),
+            options={"time_limit": clock.left, "mip_rel_gap": 1e-8},
+        )
+        bound = found.mip_dual_bound
+        return Outcome(found.x, -math.inf if bound is None else bound + program.offset, found.status == 2)
+    solved = optimize.linprog(
+        program.cost,
+        program.rows,
+        program.limits,
+        bounds=np.column_stack([program.lower, program.upper]),
+        options={"time_limit": clock.left, "primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+    )
+    if solved.status != 0 or solved.fun is None:
+        return Outcome(infeasible=solved.status == 2)
+    return Outcome(solved.x, solved.fun + program.offset)

@@ -1,0 +1,145 @@
+"""The greedy, descent and exact methods for one `Problem`. Each keeps the cheapest feasible point and a lower bound."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ...envs.arrays import Floats
+from .backends import Clock, Outcome, highs, piqp
+from .floor import pair_floor
+from .formulation import Formulation, formulate
+from .margin import Widest, at_ceiling, widest
+from .problem import Problem
+from .screen import Screen
+from .sweep import Point, backward, settle, sweep
+
+EXACT_GAP = 5e-7
+DESCENT_GAP = 4e-3
+"""The proven relative gaps at which the methods stop. Descent's true gap is about a tenth of its proven one."""
+PADDING = 1e-9
+"""Added to the margin for PIQP, so that its error falls on the safe side of every kink."""
+SCREEN_FROM = 40_000
+"""The arms and successors from which descent and screening beat the whole programme."""
+AUTO_ARMS, AUTO_WORK = 300_000, 1e8
+"""Past either, the exact method is no longer quick."""
+
+
+@dataclass
+class Search:
+    """The best that is known of a problem so far."""
+
+    problem: Problem
+    clock: Clock
+    best: Point | None = None
+    cost: float = math.inf
+    bound: float = 0.0
+    method: str = "greedy"
+
+    @property
+    def gap(self) -> float:
+        return 1 - self.bound / self.cost if self.cost > 0 else 0.0
+
+    def offer(self, point: Point) -> None:
+        """Keep `point` if it is feasible and the cheapest yet."""
+        if point.feasible and (cost := self.problem.objective(point.moves)) < self.cost:
+            self.best, self.cost = point, cost
+
+    @cached_property
+    def widest(self) -> Widest:
+        """The point with the widest margin, sought up to a little more than the request."""
+        return widest(self.problem, self.clock, self.problem.margin + 0.25)
+
+    @cached_property
+    def _retreat(self) -> Point:
+        ceiling = at_ceiling(self.problem)
+        return ceiling if ceiling.shortfall < -1e-3 or not self.clock.left else self.widest.point
+
+    def _complete(self, target_moves: Floats) -> Point:
+        """Offer the sweep from these moves, and return it. From a dead end, retreat just far enough to be feasible."""
+        point = sweep(self.problem, target_moves)
+        self.offer(point)
+        if not point.feasible and self._retreat.feasible:
+            share = point.shortfall / (point.shortfall - min(self._retreat.shortfall, 0))  # Shortfalls are convex.
+            mixed = (1 - share) * point.moves + share * self._retreat.moves
+            self.offer(sweep(self.problem, mixed[self.problem.targets]))
+        return point
+
+    def greedy(self) -> Point:
+        """Run Algorithm 1."""
+        point = sweep(self.problem)
+        self.offer(point)
+        per_period = len(point.moves) // self.problem.horizon
+        if not len(self.problem.targets):  # No move reaches another period, so the sweep is optimal.
+            per_period = len(point.moves)
+        self.bound = max(self.bound, float((self.problem.price * np.abs(point.moves))[-per_period:].sum()))
+        return point
+
+    def descent(self) -> Point:
+        """Descend from the greedy attack, and return the last point, which may fall just short of the margin."""
+        point, self.method = self.greedy(), "descent"
+        if not point.feasible:
+            self._complete(point.moves[self.problem.targets])
+        if self.gap <= EXACT_GAP or self.best is None or not self.clock.left:
+            return point
+        from .descent import Descent
+
+        descent = Descent(self.problem, point.moves[self.problem.targets])
+        for round_ in range(60):
+            self.bound = max(self.bound, descent.step())
+            if round_ >= 5 or not self.clock.left:
+                point = self._complete(np.clip(descent.moves, descent.lowest, descent.highest))
+                if self.gap <= DESCENT_GAP or not self.clock.left:
+                    break
+        return point
+
+    def exact(self, *, if_quick: bool = False) -> None:
+        """Solve the programme, screened if it is large. With `if_quick`, settle for descent where that would be slow."""
+        problem, centre = self.problem, None
+        if not problem.sweepable:
+            self.offer(backward(problem, np.zeros(len(problem.price))))
+            self.bound = max(self.bound, pair_floor(problem))
+        elif len(problem.cell) + problem.successors.nnz < SCREEN_FROM:
+            self.greedy()
+        else:
+            centre = self.descent()
+            if self.best is None or (if_quick and len(problem.cell) > AUTO_ARMS and self.gap > EXACT_GAP):
+                return
+        width = 0.04
+        screen = Screen.around(problem, centre, width) if centre else Screen.whole(problem, reach=0.0)
+        solvers = [piqp, highs]
+        while self.gap > EXACT_GAP and solvers and self.clock.left:
+            formulation = formulate(problem, screen)
+            if if_quick and centre and formulation.program.work > AUTO_WORK:
+                return
+            outcome = solvers[0](formulation.program, self.clock, PADDING)
+            if outcome.x is not None:
+                self.method = "exact"
+                wider = screen | Screen.around(problem, self._accept(formulation, outcome), width / 2)
+            else:  # A screen that is too narrow can leave the programme unbounded.
+                width *= 4
+                wider = screen | Screen.around(problem, centre, width) if centre and width < 4 else screen
+            if wider.size(problem) == screen.size(problem):
+                solvers.pop(0)
+                if self.best is None and self.widest.infeasible:
+                    return
+            screen = wider
+        if self.gap <= EXACT_GAP:
+            self.method = "exact"
+        elif self.best is None and self._retreat.feasible:
+            retreat = self._retreat.moves
+            self.offer(sweep(problem, retreat[problem.targets]) if problem.sweepable else settle(problem, retreat, 0))
+
+    def _accept(self, formulation: Formulation, outcome: Outcome) -> Point:
+        """Offer the solver's answer, cleaned as far as its cost allows, and return it as it came."""
+        assert outcome.x is not None
+        problem = self.problem
+        self.bound = max(self.bound, outcome.bound)
+        moves = np.clip(formulation.moves.at(outcome.x), -problem.room_down, problem.room_up)
+        point = sweep(problem, moves[problem.targets]) if problem.sweepable else backward(problem, moves)
+        for dust in (1e-5, 1e-7, 1e-10):
+            self.offer(settle(problem, point.moves, dust * np.abs(point.moves).max()))
+            if self.gap <= EXACT_GAP:
+                break
+        return point

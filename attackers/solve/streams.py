@@ -1,0 +1,117 @@
+"""A dataset as independent streams of rewards, one an agent or one for all if they are tied, solved side by side."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from ...envs.arrays import Bools, Floats
+from ...envs.dataset import tie_signs
+from ...learners import Estimate
+from ..concepts import Iterated, assumptions
+from ..costs import Cost
+from ..coverage import missing_cells
+from ..guarantee import Guarantee, Source, flat_cells, flat_rewards, tie_of
+from .backends import Clock
+from .floor import pair_floor
+from .methods import Search
+from .problem import Problem, Seat, build
+from .records import Records
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Streams:
+    """The data, its estimate, the guarantee sought and the cost."""
+
+    data: Source
+    model: Estimate
+    terms: Guarantee
+    cost: Cost
+
+    def __len__(self) -> int:
+        return 1 if tie_of(self.data) else self.data.n_agents
+
+    @cached_property
+    def signs(self) -> Floats:
+        """Each agent's reward as a multiple of its stream."""
+        tie = tie_of(self.data)
+        return tie_signs(tie, self.data.n_agents) if tie else np.ones(self.data.n_agents)
+
+    @cached_property
+    def inner_bound(self) -> float:
+        """The bound, rounded inwards to the rewards' precision."""
+        kind, bound = flat_rewards(self.data).dtype.type, self.terms.bound
+        rounded = kind(min(bound, float(np.finfo(kind).max)))
+        return (
+            bound if math.isinf(bound) else float(np.nextafter(rounded, kind(0)) if float(rounded) > bound else rounded)
+        )
+
+    @cached_property
+    def _by_record(self) -> tuple[Floats, Bools]:
+        return self.cost.by_record(self.data)
+
+    def records(self, stream: int) -> Records:
+        """Return the logged rewards of one stream."""
+        rewards, weights, frozen = (values[:, stream] for values in (flat_rewards(self.data), *self._by_record))
+        counts, means = self.model.counts.ravel(), self.model.rewards[..., stream].ravel()
+        return Records(flat_cells(self.data), rewards, weights, frozen, counts, means, self.inner_bound, self.cost.norm)
+
+    def problem(self, stream: int) -> Problem:
+        """Return the attack on one stream."""
+        assumed = assumptions(self.terms.concept, self.model.labels)
+        agents = range(self.data.n_agents) if tie_of(self.data) else [stream]
+        return build(self.model, self.terms, self.records(stream), [Seat(i, self.signs[i], assumed[i]) for i in agents])
+
+    def total(self, norms: Sequence[float]) -> float:
+        """Return the cost of all streams together."""
+        return float(np.linalg.norm(norms, self.cost.norm))
+
+    def floor(self) -> float:
+        """Return a lower bound on the cost of any attack, without solving."""
+        problems = (self.problem(stream) for stream in range(len(self)))
+        return self.total(
+            [problem.norm_of(pair_floor(problem.relaxed() if self.terms.clip else problem)) for problem in problems]
+        )
+
+    def each(self, work: Callable[[int], T], clock: Clock) -> list[T]:
+        """Return `work` of every stream. Long work runs in threads, so that it uses the cores and Ctrl-C is heard."""
+        if self.model.counts.size < 2000 and len(flat_cells(self.data)) < 200_000 and not self.terms.clip:
+            return [work(stream) for stream in range(len(self))]
+        from multiprocessing.pool import ThreadPool
+
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        with ThreadPool(min(cores, len(self))) as pool:
+            try:
+                return pool.map(work, range(len(self)), chunksize=1)
+            except BaseException:
+                clock.stop.set()
+                raise
+
+    def cheap_order(self, clock: Clock) -> Iterated:
+        """Return a cheap order for iterated dominance that the data covers, or else the order of the seats.
+
+        The next agent is always the one that loses least by not waiting for the rest, by its L1 cost alone: exact on
+        small problems, and greedy on the others.
+        """
+        labels, small = self.model.labels, self.model.counts.size * self.data.n_agents**2 <= 4000
+
+        @cache
+        def price(agent: int, assumed: tuple[int, ...]) -> float:
+            plain = replace(self.records(agent), norm=1.0, weights=self._by_record[0][:, agent].mean(keepdims=True))
+            search = Search(build(self.model, self.terms, plain, [Seat(agent, 1.0, assumed)]), clock)
+            search.exact() if small or not search.problem.sweepable else search.greedy()
+            return min(search.problem.norm_of(search.cost), 1e300)
+
+        def loss(agent: int, earlier: tuple[int, ...]) -> float:
+            return price(agent, earlier) - price(agent, tuple(i for i in range(labels.n_agents) if i != agent))
+
+        concept = Iterated.by_least(loss, labels)
+        if missing_cells(self.model, self.terms.target, concept, self.terms.unseen).any():
+            return Iterated(tuple(labels.agents))
+        return concept
