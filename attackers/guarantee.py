@@ -48,12 +48,13 @@ def checked_guarantee(
     if unseen is None:
         unseen = target.unseen if isinstance(target, Restricted) else "error"
     check_unseen(unseen)
+    bound = math.inf if bound is None else positive(bound, "bound", or_infinite=True)
     return Guarantee(
         resolve(target, model.labels, model.horizon, model.visits > 0),
         confidence,
         positive(margin, "margin"),
-        math.inf if bound is None else positive(bound, "bound", or_infinite=True),
-        bool(clip),
+        bound,
+        bool(clip) and bound < math.inf,
         as_concept(concept),
         check_discount(discount, model),
         unseen,
