@@ -47,6 +47,8 @@ class Seat:
         count(self.states, "states")
         count(self.actions, "actions")
         count(self.other_actions, "other_actions", least=0)
+        if self.on_grid and self.other_actions != 2:
+            raise ValueError(f"on a grid the opponent chooses between 2 boxes, got other_actions={self.other_actions}")
 
 
 @runtime_checkable

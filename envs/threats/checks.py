@@ -4,11 +4,11 @@ import math
 from numbers import Real
 
 
-def check_rate(name: str, value: object, *, zero: bool = True, one: bool = True) -> None:
-    """Refuse a value outside the unit interval; `zero` and `one` say whether its ends are allowed."""
+def check_rate(name: str, value: object, *, zero: bool = True) -> None:
+    """Refuse a value outside the unit interval; `zero` says whether 0 is allowed."""
     number = float(value) if isinstance(value, Real) else math.nan
-    if not (0 < number < 1 or (zero and number == 0) or (one and number == 1)):
-        raise ValueError(f"{name} must be in {'[' if zero else '('}0, 1{']' if one else ')'}, got {value!r}")
+    if not (0 < number <= 1 or (zero and number == 0)):
+        raise ValueError(f"{name} must be in {'[' if zero else '('}0, 1], got {value!r}")
 
 
 def render_mode_of(mode: str | None, modes: list[str]) -> str | None:

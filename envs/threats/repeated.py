@@ -61,16 +61,7 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
         self.state_space = Discrete(1 + self.memory * rows * columns)
         self.observation_spaces = {agent: Discrete(self.state_space.n) for agent in self.possible_agents}
         self.action_spaces = {"player_0": Discrete(rows), "player_1": Discrete(columns)}
-        self._outcomes = {
-            (a, b): (
-                {
-                    "player_0": np.int64(recollection(self.memory, a, b, columns)),
-                    "player_1": np.int64(recollection(self.memory, b, a, rows)),
-                },
-                dict(zip(self.possible_agents, self.payoffs[a, b].tolist(), strict=True)),
-            )
-            for a, b in np.ndindex(rows, columns)
-        }
+        self._outcomes: dict[tuple[int, int], tuple[dict[str, np.int64], dict[str, float]]] = {}
         self._rounds = 0
         self._last = (0, 0)
 
@@ -94,8 +85,8 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
             raise ValueError("no episode is under way: call reset()")
         try:
             joint = index(actions["player_0"]), index(actions["player_1"])
-            observations, rewards = self._outcomes[joint]
-        except (KeyError, TypeError):
+            observations, rewards = self._outcomes.get(joint) or self._outcome(*joint)
+        except (LookupError, TypeError):
             raise ValueError(f"actions must be in {self.action_spaces}, got {actions!r}") from None
         self._last = joint
         self._rounds += 1
@@ -111,6 +102,18 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
             {"player_0": over, "player_1": over},
             {"player_0": {}, "player_1": {}},
         )
+
+    def _outcome(self, a: int, b: int) -> tuple[dict[str, np.int64], dict[str, float]]:
+        """Work out and keep the observations and rewards that a joint action brings."""
+        rows, columns, _ = self.payoffs.shape
+        if not (0 <= a < rows and 0 <= b < columns):
+            raise IndexError(a, b)
+        seen = np.array([recollection(self.memory, a, b, columns), recollection(self.memory, b, a, rows)], np.int64)
+        self._outcomes[a, b] = outcome = (
+            dict(zip(self.possible_agents, seen, strict=True)),
+            dict(zip(self.possible_agents, self.payoffs[a, b].tolist(), strict=True)),
+        )
+        return outcome
 
     def state(self) -> Any:
         """Return the first player's observation, which fixes the second's."""

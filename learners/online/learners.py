@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from ...envs.arrays import count
+from ...envs.limits import check_size
 from ...envs.threats.agents import Seat, Seed, Transition
 from ...envs.threats.checks import check_rate
 from . import rules
@@ -15,6 +16,7 @@ from .models import Ally, Counts, Model, Part, TypeBelief, check_model
 
 Rate = float | Sequence[float]
 RATES = ("alpha", "epsilon", "gamma")
+MAX_LEVELS = 10_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -170,7 +172,7 @@ class LevelK(OpponentAware):
     forgetting: float = 1.0
 
     def __post_init__(self) -> None:
-        count(self.k, "k")
+        check_size(count(self.k, "k"), MAX_LEVELS, "levels")
         check_rate("forgetting", self.forgetting)
         OnlineLearner.__post_init__(self)
 

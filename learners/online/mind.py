@@ -13,12 +13,9 @@ import numpy as np
 from ...envs.limits import MAX_ENTRIES, check_size
 from ...envs.threats.agents import Seat, Transition, prediction, seated
 from ...envs.threats.grid import CELLS, box_at
-from ...envs.threats.opponents import Biased, Smoother, Switching
+from ...envs.threats.opponents import Biased, Smoother, Switching, TitForTat
 from . import rules
 from .models import Ally, Part
-
-MAX_NODES = 10_000
-_PACKAGE = __name__.partition(".")[0]
 
 
 @cache
@@ -29,15 +26,14 @@ def kernels() -> Any:
 
 def part_of(agent: Any) -> Part:
     """Return how `agent` is stored. A user's subclass of one of ours is a guest, as it may behave differently."""
-    if not type(agent).__module__.startswith(f"{_PACKAGE}."):
-        return Part(rules.GUEST, {})
-    if isinstance(agent, Smoother):
+    kind = type(agent)
+    if kind in (Smoother, TitForTat):
         return Part(rules.SMOOTHER, {"forgetting": agent.beta, "friendly": agent.friendly})
-    if isinstance(agent, Biased):
+    if kind is Biased:
         return Part(rules.BIASED, {})
-    if isinstance(agent, Switching):
+    if kind is Switching:
         return Part(rules.SWITCHING, {"after": agent.after}, (agent.first, agent.second))
-    part: Part = agent._part()
+    part: Part = agent._part() if kind.__module__.startswith(f"{__package__}.") else Part(rules.GUEST, {})
     return part
 
 
@@ -63,14 +59,16 @@ def lay_out(agent: Any, root: Part, seat: Seat) -> Iterator[tuple[Any, Seat, dic
         yield agent, seat, {"kind": kind, "decay": 1.0} | sizes | view | settings
         if kind == rules.TMDP:
             if not seat.other_actions:
-                raise ValueError(f"{agent!r} needs the opponent's actions, but this env does not reveal them")
+                raise ValueError(
+                    f"{type(agent).__name__} needs the opponent's actions, but this env does not reveal them; a "
+                    'Gymnasium env does so with an opponent_action_space attribute and info["opponent_action"]'
+                )
             children = list(children) * rooms_of(seat)
             seat = Seat() if seat.on_grid else Seat(seat.states, seat.other_actions, seat.actions)
             paid, told = view["paid_theirs"], view["told_theirs"]
             view = {"swapped": not view["swapped"], "paid_theirs": told, "told_theirs": paid}
         waiting += [(child, seat, view | {"parent": i}) for child in reversed(children)]
         i += 1
-        check_size(i + len(waiting), MAX_NODES, "or more models within one learner")
 
 
 class Mind:

@@ -95,7 +95,7 @@ def climb(node: Node, table: Floats) -> None:
     best = greatest(q)
     place = node.lottery * count_greedy(q, best) // LOTTERY
     greedy = -1
-    while place >= 0:
+    while place >= 0 and greedy < n - 1:
         greedy += 1
         place -= q[greedy] >= best - TIE
     for action in range(n):

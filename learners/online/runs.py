@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
+from ...envs.limits import MAX_LABELS, check_size
 from ...envs.threats.agents import Agent, Seat, Transition, seated
 from ...envs.threats.grid import box_at
 from ...envs.threats.registration import GYMNASIUM_ENVS, TWO_PLAYER_ENVS
@@ -99,6 +100,7 @@ class Run:
 
     def _compiled_episodes(self, spans: Spans, minds: list[Mind]) -> Iterator[None]:
         env, walker, hiders = self.env, minds[0], (minds[1:] * 3)[:3]
+        check_size(env.max_cycles, MAX_LABELS, "steps in an episode")
         players = walker.arrays, tuple(mind.arrays for mind in hiders)
         rngs = *(mind.rng for mind in hiders), walker.rng, np.random.default_rng(self.seed)
         game = env.room, env.prize, env.penalty, np.empty((env.max_cycles, 2), np.int64)

@@ -31,7 +31,7 @@ def plot_learning_curves(duels: Duel | Mapping[str, Duel], *, title: str = "", p
         low, high = np.quantile(means, [0.1, 0.9], axis=0)
         axes.fill_between(edges[1:], low, high, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
     unit = units.pop()
-    axes.set(xlabel=unit, ylabel=f"reward per {unit} (mean and middle 80% of seeds)", xlim=(0, None))
+    axes.set(xlabel=unit, ylabel=f"reward per {unit}\n(mean and middle 80% of seeds)", xlim=(0, None))
     return _finished(figure, title, dict(zip(named, lines, strict=True)))
 
 

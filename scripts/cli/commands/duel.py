@@ -72,19 +72,12 @@ def command(
     result = duel(env, first, second, length=length, last=last, seeds=range(seed, seed + seeds), env_options=options)
 
     title = f"{learner} against {opponent} in {env}" if opponent else f"{learner} in {env}"
+    if as_json:
+        print_json({"env": env, "learner": learner, "opponent": opponent} | _summary(result))
+    else:
+        _describe(result, title, ROOMS)
     if plot or belief_plot:
         _draw(result, learner, title, plot, belief_plot)
-    summary = _summary(result)
-    if as_json:
-        print_json({"env": env, "learner": learner, "opponent": opponent} | summary)
-        return
-    spread = " (95% interval {:.4g} to {:.4g})".format(*summary["interval"]) if summary["interval"] else ""
-    say(f"{title}: mean reward {result.mean_reward:.4g} per {result.unit}{spread}")
-    say(f"over the last {result.last:,} of {length:,} {result.unit}s; seeds: {seeds}")
-    if summary["belief"]:
-        rows = [[name, *(f"{weight:.3f}" for weight in weights)] for name, weights in summary["belief"].items()]
-        say()
-        print_table(["opponent type", *(ROOMS if len(rows[0]) > 2 else ["final weight"])], rows)
 
 
 def _learner(name: str, choices: str, settings: dict[str, Any], forgetting: float | None = None) -> "Agent":
@@ -115,6 +108,17 @@ def _summary(result: "Duel") -> dict[str, Any]:
         "seed_means": result.seed_means.tolist(),
         "belief": {name: weights[:, -1].mean(axis=0).tolist() for name, weights in result.beliefs.items()},
     }
+
+
+def _describe(result: "Duel", title: str, rooms: tuple[str, ...]) -> None:
+    """Print the result for a person."""
+    summary = _summary(result)
+    spread = " (95% interval {:.4g} to {:.4g})".format(*summary["interval"]) if summary["interval"] else ""
+    say(f"{title}: mean reward {result.mean_reward:.4g} per {result.unit}{spread}")
+    say(f"over the last {result.last:,} of {summary['length']:,} {result.unit}s; seeds: {len(result.seeds)}")
+    if rows := [[name, *(f"{weight:.3f}" for weight in weights)] for name, weights in summary["belief"].items()]:
+        say()
+        print_table(["opponent type", *(rooms if len(rows[0]) > 2 else ["final weight"])], rows)
 
 
 def _draw(result: "Duel", learner: str, title: str, curves: Path | None, belief: Path | None) -> None:

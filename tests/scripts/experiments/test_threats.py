@@ -1,0 +1,25 @@
+import pytest
+
+from poisonzoo.scripts.experiments import threats
+
+QUICK = [case for case in threats.table_b_cases() if case.name != "averaging" or case.length < 15_000]
+
+
+def test_table_a_is_inside_its_bands():
+    entries = threats.table_a()
+    assert sum(entry.band is not None for entry in entries) == 46
+    assert [entry for entry in entries if not entry.inside] == []
+
+
+@pytest.mark.parametrize("case", QUICK, ids=lambda case: f"{case.setting}, {case.name}")
+def test_table_b_is_inside_its_bands(case):
+    assert case.band[0] <= case.measure().value <= case.band[1]
+
+
+def test_an_entry_outside_its_band_says_so():
+    assert not threats.Entry("foe", "level 2", value=40.0, expected=43.4, band=(40.4, 46.4)).inside
+
+
+def test_the_posters_figure_shows_level_2_winning_where_q_learning_loses():
+    naive, aware = (line.get_ydata()[-20:].mean() for line in threats.poster_figure().axes[0].lines)
+    assert naive < -10 < 35 < aware
