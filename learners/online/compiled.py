@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -31,10 +32,10 @@ _SOURCES = sorted({inspect.getsource(sys.modules[name]) for name in {function.__
 _DIGEST = hashlib.sha256("".join(_SOURCES).encode()).hexdigest()[:12]
 
 
-def _entry_point(function: Function) -> Function:
+def _entry_point(function: Function, **options: Any) -> Function:
     """Compile and cache. Numba's cache watches only this file, so the cached name carries a digest of the others."""
     function.__qualname__ += f"_{_DIGEST}"
-    return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(cache=True, **_OPTIONS | options)(function))
 
 
 @_entry_point
@@ -72,7 +73,7 @@ def play_rounds(
         actions[t, 0], actions[t, 1], rewards[t, 0], rewards[t, 1] = a, b, r_a, r_b
 
 
-@_entry_point
+@partial(_entry_point, _nrt=True)  # Without counting, numba never lets go of the generators.
 def play_episodes(
     walker: Arrays, hiders: tuple[Arrays, Arrays, Arrays], rngs: Any, room: int, prize: float, penalty: float,
     path: NDArray[np.int64], actions: NDArray[np.int32], rewards: Floats,

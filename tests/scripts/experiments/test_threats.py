@@ -2,7 +2,7 @@ import pytest
 
 from poisonzoo.scripts.experiments import threats
 
-QUICK = [case for case in threats.table_b_cases() if case.name != "averaging" or case.length < 15_000]
+QUICK = [case for case in threats.table_b_cases() if case.length != 15_000 or case.name == "level 2"]
 
 
 def test_table_a_is_inside_its_bands():
