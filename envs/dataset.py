@@ -49,8 +49,10 @@ def tie_signs(tie: Tie, n_agents: int) -> Floats:
 def check_tie(rewards: Floats, tie: Tie | None) -> None:
     """Raise unless `rewards`, (..., n), are tied in this way."""
     if tie is not None:
-        tied = rewards == rewards[..., :1] * tie_signs(tie, rewards.shape[-1])
-        require(tied.all(-1), "rewards", rewards, f"tied ({tie})")
+        tied = np.ones(rewards.shape[:-1], bool)
+        for i, sign in enumerate(tie_signs(tie, rewards.shape[-1])[1:], 1):
+            tied &= rewards[..., i] == (rewards[..., 0] if sign > 0 else -rewards[..., 0])
+        require(tied, "rewards", rewards, f"tied ({tie})")
 
 
 class Dataset(ReadOnly):
@@ -91,6 +93,13 @@ class Dataset(ReadOnly):
         return self
 
     @classmethod
+    def of_checked(
+        cls, labels: Labels, steps: Transitions, tie: Tie | None, has_periods: bool, state_source: StateSource | None
+    ) -> Self:
+        """Wrap steps that are already valid, private and read-only. Only the tie is checked, and nothing is copied."""
+        return cls.__new__(cls)._fill(labels, steps, tie, has_periods, state_source)
+
+    @classmethod
     def from_episodes(
         cls,
         lengths: ArrayLike,
@@ -126,7 +135,7 @@ class Dataset(ReadOnly):
             next_observations=per_agent(next_observations, "next_observations", a),
             legal=checked_masks(legal, a, labels),
         )
-        return cls.__new__(cls)._fill(labels, steps, tie, True, state_source)
+        return cls.of_checked(labels, steps, tie, True, state_source)
 
     @classmethod
     def from_transitions(
@@ -201,7 +210,11 @@ class Dataset(ReadOnly):
 
     def select(self, episodes: ArrayLike) -> Self:
         """Return the episodes with these indices, or where this mask is true, under the same labels."""
-        steps, chosen = self._steps, np.arange(self.n_episodes)[np.asarray(episodes)]
+        steps, wanted = self._steps, np.asarray(episodes)
+        try:
+            chosen = np.arange(self.n_episodes)[wanted] if wanted.size else wanted
+        except IndexError as error:
+            raise ValueError(f"select needs indices of, or a mask over, {self.n_episodes} episodes: {error}") from None
         if chosen.ndim != 1 or not chosen.size:
             raise ValueError("select needs a list of at least one episode")
         offsets = np.concatenate([[0], self.lengths[chosen].cumsum()])
@@ -215,7 +228,7 @@ class Dataset(ReadOnly):
 
     def _rebuilt(self, steps: Transitions, periods: bool, origin: Origin) -> Self:
         """Return a copy with other steps or periods, and so with none of the cached counts."""
-        other = type(self).__new__(type(self))._fill(self.labels, steps, self.tie, periods, self.state_source)
+        other = self.of_checked(self.labels, steps, self.tie, periods, self.state_source)
         other.origin = origin
         return other
 

@@ -1,5 +1,6 @@
 """A finite-horizon, general-sum Markov game, as tables."""
 
+import numbers
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,8 +50,8 @@ class MarkovGame(ReadOnly):
         moves = moves.reshape(expected) if horizon == 1 and not moves.size else moves
         expect_shape(moves, "transitions", expected, "(H - 1, S, *A, S)")
         expect_shape(numeric(initial, "initial"), "initial", (n_states,), "(S,)")
-        if not 0 <= noise < np.inf:
-            raise ValueError(f"noise must be a finite half-width of at least 0, got {noise}")
+        if not isinstance(noise, numbers.Real) or not 0 <= float(noise) < np.inf:
+            raise ValueError(f"noise must be a finite half-width of at least 0, got {noise!r}")
         self.rewards = finite(rewards, "rewards")
         self.transitions = distributions(moves, "transitions")
         self.initial = distributions(initial, "initial")

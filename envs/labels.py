@@ -57,7 +57,11 @@ class Axis(tuple[Label, ...]):
         axis.name = name
         if not axis:
             raise ValueError(f"there must be at least one {name}")
-        if not plain and not len(axis) == len(axis._by_value) == len(axis._by_text):
+        try:
+            distinct = plain or len(axis) == len(axis._by_value) == len(axis._by_text)
+        except TypeError as error:
+            raise ValueError(f"each {name} must be hashable, such as a number, text or a tuple: {error}") from None
+        if not distinct:
             twin = next(a for k, a in enumerate(axis) if (axis._by_value[a], axis._by_text[str(a)]) != (k, k))
             raise ValueError(f"the {name} {twin!r} is listed twice")
         return axis

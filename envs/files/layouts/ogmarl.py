@@ -91,7 +91,7 @@ def _episodes(experience: Arrays) -> tuple[NDArray[Any], Ints, Bools]:
         raise ValueError(f"at (B, T) = {first(early)} an agent is done before the others, which is not supported")
     ends[:, -1] = True
     last = np.flatnonzero(ends)
-    return actions, np.diff(last, prepend=-1), _flat(terminals)[last].all(1)
+    return actions, np.diff(last, prepend=-1), np.array(_flat(terminals)[last].all(1))
 
 
 def _flat(array: NDArray[Any]) -> NDArray[Any]:

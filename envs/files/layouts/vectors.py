@@ -46,7 +46,7 @@ def exact_rewards(rewards: Floats, dtype: DTypeLike) -> NDArray[Any]:
 def one_hot(codes: Ints, size: int) -> NDArray[np.float32]:
     """Return (..., size), with all zeros for -1."""
     check_size(codes.size * size, MAX_FEATURES, "entries of one-hot vectors")
-    return (codes[..., None] == np.arange(size)).astype(np.float32)
+    return np.array(codes[..., None] == np.arange(size), np.float32)
 
 
 def side_by_side(arrays: Sequence[NDArray[Any]], dtype: DTypeLike) -> NDArray[Any]:
@@ -87,7 +87,7 @@ def dataset_parts(
     names, codes = _numbered(vectors, len(actions), labels, fn)
     sizes = [size_for(own) for own in actions.T]
     if legal is not None:
-        sizes = [max(size, size_for(np.flatnonzero(own))) for size, own in zip(sizes, legal.any(0), strict=True)]
+        sizes = [max(size, size_for(np.flatnonzero(own))) for size, own in zip(sizes, legal.max(0), strict=True)]
     if labels is None:
         numbered = Labels.numbered(1, sizes)
         labels = Labels(numbered.agents, names, numbered.actions)

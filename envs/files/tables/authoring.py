@@ -74,7 +74,7 @@ def _legal(labels: Sequence[Label], masks: Bools) -> pl.Series:
     packed = np.ascontiguousarray(np.packbits(masks, axis=1))
     _, rows, codes = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)
     names = labels if _integers(labels) else list(map(str, labels))
-    lists = [[names[k] for k in np.flatnonzero(mask)] for mask in masks[rows]]
+    lists = [[names[k] for k in np.flatnonzero(mask).tolist()] for mask in masks[rows]]
     return pl.Series([json.dumps(own, ensure_ascii=False) for own in lists]).gather(codes)
 
 

@@ -1,6 +1,5 @@
 """Which column holds what."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -40,17 +39,22 @@ class Columns:
     tie: int | None
     has_periods: int | None
 
+    @property
+    def lone_steps(self) -> bool:
+        """Whether the rows are transitions that belong to no episode."""
+        return not self.episode and self.period is None
+
 
 def folded(name: str) -> str:
     """Return a column's name without the differences of case and spacing that people make."""
     return re.sub(r"[\s_.-]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
 
 
-def looks_like_header(names: Sequence[str], options: TableOptions) -> int:
-    """Return how many of the columns that we look for are among `names`."""
+def known_names(options: TableOptions) -> str:
+    """Return a pattern for the starts of the `folded` names that mark a header."""
     given = (options.action or "action", options.reward or "reward", options.episode or "episode", options.period or ())
-    wanted = [folded(name) for names in given for name in _listed(names)] + list(_USUAL_NAMES["period"])
-    return sum(any(f"{folded(name)}_".startswith(f"{word}_") for word in wanted) for name in names)
+    words = [folded(name).strip("_") for names in given for name in _listed(names)]
+    return f"(?:{'|'.join(map(re.escape, [*words, 'period', 'step']))})"
 
 
 def find_columns(header: Sequence[str], options: TableOptions) -> Columns:
@@ -59,6 +63,7 @@ def find_columns(header: Sequence[str], options: TableOptions) -> Columns:
     agent = names.named(options.seat, "seat") if options.seat is not None else names.role("agent")
     action, reward = _listed(options.action or "action"), _listed(options.reward or "reward")
     agents, actions = names.family(action, "action")
+    rewards: tuple[int, ...]
     if agents is None:
         rewards, legal = (names.named(reward[0], "reward"),), names.matching("legal")[:1]
         if len(reward) > 1:
@@ -74,6 +79,7 @@ def find_columns(header: Sequence[str], options: TableOptions) -> Columns:
         legal = [masks[name] for name in map(str, agents) if name in masks]
     if agents is not None and len(agents) != len(actions):
         raise ValueError(f"agents lists {len(agents)} names, but there are {len(actions)} columns of actions")
+    episode: tuple[int, ...]
     if options.episode is None:
         usual = names.role("episode")
         episode = () if usual is None else (usual,)
@@ -94,7 +100,7 @@ def find_columns(header: Sequence[str], options: TableOptions) -> Columns:
         tie=next(iter(names.matching("tie")), None),
         has_periods=next(iter(names.matching("has_periods")), None),
     )
-    if not episode and columns.period is None and (columns.next_state is None or agent is not None):
+    if columns.lone_steps and (columns.next_state is None or agent is not None):
         raise names.missing("episode", "episode")
     if columns.next_state is not None and columns.state is None:
         raise names.missing("state", "state")
@@ -207,9 +213,8 @@ def _paired(
 def _distinctive(names: list[str]) -> list[str]:
     """Return the words in which column names differ: alice and bob, from alice_move and bob_move."""
     words = [re.split(r"[\s_.]+", name) for name in names]
-    start, end = len(os.path.commonprefix(words)), len(os.path.commonprefix([own[::-1] for own in words]))
-    short = ["_".join(own[start : len(own) - end]) for own in words]
-    return short if all(short) else names
+    short = ["_".join(word for word in own if not all(word in other for other in words)) for own in words]
+    return short if all(short) and len(set(short)) == len(short) else names
 
 
 def _listed(names: str | Sequence[str]) -> list[str]:

@@ -4,11 +4,9 @@ A CSV library returns values but not their places in the file, so the fields are
 """
 
 import csv
-import io
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -19,14 +17,14 @@ from ...limits import check_size
 from ..atomic import replacing
 from ..options import TableOptions
 from ..paths import TEXT_SUFFIXES, FilePath, suffix_of
-from .columns import looks_like_header
+from .columns import folded, known_names
 from .frames import write_frame
 from .numbers import parsed, spelled
 from .sheet import MAX_FIELDS, Change, Sheet
-from .text import INTEGER, unguarded
+from .text import as_integers, unguarded
 
 MAX_BYTES = 2**31 - 1
-_TITLE_LINES = 100
+_TITLE_LINES, _TITLE_BYTES = 100, 100_000
 _QUOTE, _LF, _CR = b'"\n\r'
 
 Bytes = NDArray[np.uint8]
@@ -46,7 +44,6 @@ class TextSheet(Sheet):
         self.quoted = self.text.find(b'"', self.start) >= 0
         self.ends = self._field_ends(body)
         """Where each field ends, counted from the header's start."""
-        check_size(len(self.ends), MAX_FIELDS, f"fields in {name}")
         self.fields = self._split(body)
         lasts = np.flatnonzero(np.append(body[self.ends[:-1]] != ord(self.separator), True))
         widths = np.diff(lasts, prepend=-1)
@@ -82,7 +79,7 @@ class TextSheet(Sheet):
             return
         changes = sorted(changes, key=lambda change: change.column)
         changed = np.stack([change.changed for change in changes], 1)
-        fields = (self.firsts[:, None] + [change.column for change in changes])[changed]
+        fields = (self.firsts[:, None] + np.array([change.column for change in changes], np.intp))[changed]
         new = spelled(np.stack([change.values for change in changes], 1)[changed], self.decimal)
         # Quotes and spaces around a number stay.
         old = self.fields.gather(fields)
@@ -104,6 +101,7 @@ class TextSheet(Sheet):
             toggles = np.zeros(len(body), bool)
             toggles[self._quotes(body)] = True
             breaks &= ~np.logical_xor.accumulate(toggles, out=toggles)
+        check_size(int(np.count_nonzero(breaks)), MAX_FIELDS, f"fields in {self.name}")
         return np.flatnonzero(np.append(breaks, True))
 
     def _quotes(self, body: Bytes) -> Ints:
@@ -168,12 +166,10 @@ class TextSheet(Sheet):
         """Refuse rows whose fields may have slipped into other columns. A row may leave out trailing text."""
         full = len(self.header)
         named = max((k + 1 for k, name in enumerate(self.header) if name.strip()), default=full)
-        long = np.flatnonzero(self.widths > named)
-        spills = self._filled(self.firsts[long] + named, self.widths[long] - named)
-        for row in long[spills][:1] if named == full or not spills.all() or len(long) < self.n_rows else ():
-            if self.widths[row] > full:
-                problem = f"the row has {self.widths[row]} fields, but the header has {full}"
-                self.fail(row, named - 1, f"{problem}; a value with {self.separator!r} in it needs quotes")
+        long = np.flatnonzero(self.widths > full)
+        for row in long[self._filled(self.firsts[long] + named, self.widths[long] - named)][:1]:
+            problem = f"the row has {self.widths[row]} fields, but the header has {full}"
+            raise self.error(row, named - 1, f"{problem}; a value with {self.separator!r} in it needs quotes")
         short = np.flatnonzero(self.widths < named)
         if not len(short):
             return
@@ -181,15 +177,16 @@ class TextSheet(Sheet):
         if cut_off or parsed(self.column(named - 1), self.decimal).count():
             row = short[-1] if cut_off else short[0]
             problem = f"the row has only {self.widths[row]} of {named} fields"
-            self.fail(row, self.widths[row], f"{problem}; is the file cut off?" if cut_off else problem)
+            raise self.error(row, self.widths[row], f"{problem}; is the file cut off?" if cut_off else problem)
 
     def _typed(self, index: int) -> pl.Series:
         """Return a column as integers or other numbers if that loses nothing, or else as text."""
         text = unguarded(self.column(index))
-        if text.str.contains(INTEGER).all():
-            return text.cast(pl.Int64)
         numbers = text.cast(pl.Float64, strict=False)
-        return numbers if numbers.cast(pl.String).eq_missing(text).all() else text
+        if numbers.cast(pl.String).eq_missing(text).all() and numbers.is_finite().all():
+            return numbers
+        integers = as_integers(text)
+        return text if integers is None else integers
 
 
 def _as_utf8(raw: bytes, name: str, encoding: str) -> bytes:
@@ -211,21 +208,20 @@ def _line(text: bytes, offset: int) -> int:
 
 def _find_header(text: bytes, name: str, options: TableOptions) -> tuple[int, str]:
     """Return where the header starts, and its separator: the line and choice that show most of our columns."""
-    start = 3 * text.startswith(b"\xef\xbb\xbf")
-    best: tuple[Any, int, str] | None = None
-    for line in text[start : start + 2**17 - 1].splitlines(keepends=True)[:_TITLE_LINES]:
-        for separator in options.separator or ",;\t|" if line.strip() else "":
-            if best is None or separator.encode() in line:
-                names = next(csv.reader(io.StringIO(line.decode(errors="replace").strip("\r\n")), delimiter=separator))
-                known = looks_like_header(names, options)
-                score = (known if known > 1 else 0, 0 if known > 1 else len(names))
-                best = (score, start, separator) if best is None or score > best[0] else best
-        if best and best[0][0] >= 4 and not line.startswith(b"#"):
-            break
-        start += len(line)
-    if best is None:
+    start, pattern = 3 * text.startswith(b"\xef\xbb\xbf"), known_names(options)
+    candidates = []
+    for raw in text[start : start + _TITLE_BYTES].splitlines(keepends=True)[:_TITLE_LINES]:
+        line = raw.decode(errors="replace").strip("\r\n")
+        if line.strip() and (not candidates or re.search(pattern, folded(line))):
+            for separator in options.separator or ",;\t|":
+                names = next(csv.reader([line], delimiter=separator))
+                known = sum(bool(re.match(rf"{pattern}(?![a-z])", folded(name))) for name in names)
+                candidates.append(((known, len(names), -start), separator))
+        start += len(raw)
+    if not candidates:
         raise ValueError(f"{name} is empty")
-    return best[1], best[2]
+    (_, _, start), separator = max(candidates, key=lambda candidate: candidate[0])
+    return -start, separator
 
 
 def _spliced(text: Bytes, starts: Ints, stops: Ints, new: pl.Series) -> Bytes:

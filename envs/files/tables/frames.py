@@ -42,7 +42,7 @@ class PolarsSheet(Sheet):
             if old.dtype in (pl.String, pl.Categorical, pl.Enum):
                 new = spelled(change.values, self.decimal).zip_with(pl.Series(change.changed), old.cast(pl.String))
             elif new.dtype != old.dtype:
-                narrow = new.cast(old.dtype, strict=False)
+                narrow = new.cast(old.dtype, strict=False).zip_with(pl.Series(change.changed), old)
                 new = narrow if narrow.cast(pl.Float64).eq_missing(new).all() else new.cast(pl.Float64)
             columns[change.column] = new.alias(old.name)
         return columns

@@ -13,8 +13,8 @@ import polars as pl
 from ...arrays import Bools, Ints
 from ...labels import Axis, Label, as_label, ordered
 from ...limits import MAX_LABELS, check_size
-from .sheet import Sheet
-from .text import INTEGER, unguarded, without_point
+from .sheet import Sheet, copied
+from .text import INTEGER, as_integers, unguarded
 
 _SAMPLE = 4096
 
@@ -36,7 +36,7 @@ def read_labels(sheet: Sheet, column: int, *, may_be_empty: bool = False) -> Cod
         index = {label: k for k, label in enumerate(labels)}
         codes = np.array([index.get(label, -1) for label in found], np.int32)[codes]
     if None in found and not may_be_empty:
-        sheet.fail(codes.argmin(), column, "the field is empty")
+        raise sheet.error(codes.argmin(), column, "the field is empty")
     coded = Coded(labels, codes)
     if sheet.separator is not None:
         _warn_of_look_alikes(sheet, column, coded)
@@ -64,7 +64,7 @@ def read_legal(sheet: Sheet, column: int) -> tuple[list[list[Label]], Ints]:
         except (TypeError, ValueError, RecursionError):
             actions = None
         if not isinstance(actions, list) or not all(isinstance(action, int | str) for action in actions):
-            sheet.fail(np.argmax(codes == code), column, f'expected a list such as ["C", "D"], got {text!r:.60}')
+            raise sheet.error(np.argmax(codes == code), column, f'expected a list such as ["C", "D"], got {text!r:.60}')
         lists.append(actions)
     return lists, codes
 
@@ -94,10 +94,10 @@ def own_actions(column: Coded, codes: Ints, legal: Sequence[Sequence[Label]] = (
 def _factorised(sheet: Sheet, column: int) -> tuple[pl.Series, Ints]:
     """Return a column's distinct values, null among them, and each row's index into them."""
     values = sheet.column(column)
-    if values.dtype.is_integer() and not values.has_nulls():
+    if values.dtype.is_integer() and values.dtype != pl.Int128 and not values.has_nulls():
         low, high = values.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
         if high - low < MAX_LABELS and max(-low, high) < 2**31:
-            codes = values.cast(pl.Int32).to_numpy()
+            codes = copied(values, np.empty(len(values), np.int32))
             codes = codes - low if low else codes
             seen = np.zeros(high - low + 1, bool)
             seen[codes[:_SAMPLE]] = True
@@ -125,10 +125,11 @@ def _factorised(sheet: Sheet, column: int) -> tuple[pl.Series, Ints]:
 
 def _labels(distinct: pl.Series, tidy: bool) -> list[Label]:
     """Return the label that each value stands for, or None if it is empty."""
-    if distinct.dtype == pl.String:
-        text = unguarded(distinct) if tidy else distinct
-        whole = without_point(text) if tidy else text
-        distinct = whole.cast(pl.Int64) if whole.str.contains(INTEGER).all() else text
+    if distinct.dtype == pl.String and tidy:
+        integers = as_integers(distinct)
+        distinct = unguarded(distinct) if integers is None else integers
+    elif distinct.dtype == pl.String and distinct.str.contains(INTEGER).all():
+        distinct = distinct.cast(pl.Int64)
     elif distinct.dtype.is_float():
         distinct = distinct.fill_nan(None)
         if ((distinct == distinct.round()) & (distinct.abs() < 2**53)).all():

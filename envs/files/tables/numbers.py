@@ -1,33 +1,32 @@
 """Rewards, periods and flags, from typed columns or from text as people write it."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from ...arrays import Bools, Floats, Ints
-from .sheet import Sheet
+from .sheet import Sheet, copied
 from .text import without_point
 
 _FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1"], 1) | dict.fromkeys(["false", "f", "no", "n", "0", ""], 0)
 _GROUPED = r"^[-+]?[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+{tail}$"
 
 
-def read_rewards(sheet: Sheet, columns: Sequence[int], decimal: str | None) -> list[Floats]:
-    """Return each column's finite numbers, and note their decimal mark in the sheet. float32 stays float32."""
+def read_rewards(sheet: Sheet, columns: Sequence[int], decimal: str | None) -> Floats:
+    """Return (rows, columns) finite numbers, and note their decimal mark in the sheet. float32 stays float32."""
     held = {column: _plain(sheet, column) for column in columns}
     texts = {column: values for column, values in held.items() if values.dtype == pl.String}
     if texts:
         sheet.decimal = decimal or _decimal_mark(sheet, texts) or sheet.decimal
-    rewards = {}
-    for column, values in held.items():
-        if column in texts:
-            values = parsed(values, sheet.decimal)
-        rewards[column] = (values if values.dtype == pl.Float32 else values.cast(pl.Float64)).to_numpy()
-        _expect(sheet, column, np.isfinite(rewards[column]), "reward", "a finite number")
-    return [rewards[column] for column in columns]
+    narrow = all(values.dtype == pl.Float32 for values in held.values())
+    rewards = np.empty((sheet.n_rows, len(columns)), np.float32 if narrow else np.float64)
+    for out, (column, values) in zip(rewards.T, held.items(), strict=True):
+        copied((parsed(values, sheet.decimal) if column in texts else values).cast(pl.Float64), out)
+    if not np.isfinite(rewards).all():
+        for column, values in zip(columns, rewards.T, strict=True):
+            _expect(sheet, column, np.isfinite(values), "reward", "a finite number")
+    return rewards
 
 
 def read_periods(sheet: Sheet, column: int) -> Ints:
@@ -36,11 +35,14 @@ def read_periods(sheet: Sheet, column: int) -> Ints:
     if values.dtype == pl.String:
         whole = values.cast(pl.Int64, strict=False)
         values = parsed(without_point(values.str.strip_chars()), ".") if whole.has_nulls() else whole
-    numbers: NDArray[Any] = (values if values.dtype.is_signed_integer() else values.cast(pl.Float64)).to_numpy()
-    if numbers.dtype.kind == "f" or numbers.min() < 0 or numbers.max() >= 2**31:
-        ok = (numbers >= 0) & (numbers < 2**31) & (numbers == np.round(numbers))
-        _expect(sheet, column, ok, "period", "a whole number that counts from 0 or 1")
-    return numbers.astype(np.int32)
+    if not (
+        values.dtype.is_integer()
+        and values.cast(pl.Int64, strict=False).is_between(0, 2**31 - 1).all(ignore_nulls=False)
+    ):
+        values = values.cast(pl.Float64)
+        ok = (values.is_between(0, 2**31 - 1) & (values == values.round())).fill_null(False)
+        _expect(sheet, column, ok.to_numpy(), "period", "a whole number that counts from 0 or 1")
+    return copied(values, np.empty(len(values), np.int32))
 
 
 def read_flags(sheet: Sheet, column: int) -> Bools:
@@ -77,8 +79,13 @@ def spelled(values: Floats, decimal: str) -> pl.Series:
 
 
 def _respelled(text: pl.Series) -> pl.Series:
-    """Write typographic signs, wide digits and accountants' negatives in the plain way."""
-    text = text.str.strip_chars().str.replace_all("[\u00a0\u202f\u2009]", " ").str.replace("^[\u2212\u2013]", "-")
+    """Write typographic signs and accountants' negatives in the plain way."""
+    text = (
+        text.str.strip_chars()
+        .str.strip_prefix("'")
+        .str.replace_all("[\u00a0\u202f\u2009]", " ")
+        .str.replace("^[\u2212\u2013]", "-")
+    )
     return text.str.replace(r"^\(([0-9][^()]*)\)$|^([0-9].*)-$", "-${1}${2}")
 
 
@@ -98,7 +105,7 @@ def _decimal_mark(sheet: Sheet, texts: dict[int, pl.Series]) -> str | None:
         if len(own) and (not customary or all(map(len, marked.values()))):
             column, rows = next((c, at) for c, t in texts.items() if len(at := (_respelled(t) == own[0]).arg_true()))
             fix = 'give the decimal mark as decimal="." or decimal=","'
-            sheet.fail(rows[0], column, f"{own[0]!r} may have a decimal mark or grouped thousands; {fix}")
+            raise sheet.error(rows[0], column, f"{own[0]!r} may have a decimal mark or grouped thousands; {fix}")
     return next((mark for mark, own in marked.items() if len(own)), None)
 
 
@@ -109,8 +116,10 @@ def _plain(sheet: Sheet, column: int) -> pl.Series:
         return values.cast(pl.Int8)
     if values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
         return values.cast(pl.String)
+    if values.dtype in (pl.Int128, pl.Decimal):
+        return values.cast(pl.Float64)
     if not values.dtype.is_numeric():
-        sheet.fail(0, column, f"expected numbers, but the column holds {values.dtype} values")
+        raise sheet.error(0, column, f"expected numbers, but the column holds {values.dtype} values")
     return values
 
 
@@ -119,8 +128,8 @@ def _expect(sheet: Sheet, column: int, ok: Bools, what: str, rule: str) -> None:
         row = int(ok.argmin())
         value = sheet.column(column)[row]
         if value is None or not str(value).strip():
-            sheet.fail(row, column, f"the {what} is empty")
+            raise sheet.error(row, column, f"the {what} is empty")
         mark = (
             f" (the decimal mark is {sheet.decimal!r})" if what == "reward" and "," in f"{value}{sheet.decimal}" else ""
         )
-        sheet.fail(row, column, f"the {what} must be {rule}{mark}, got {value!r:.60}")
+        raise sheet.error(row, column, f"the {what} must be {rule}{mark}, got {value!r:.60}")

@@ -5,7 +5,7 @@ its slot. The table is complete exactly when every slot is filled.
 """
 
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -30,8 +30,8 @@ class Order:
     """(T * width,): the row in each slot, or None if the rows are in order."""
 
     def arranged(self, column: NDArray[Any]) -> NDArray[Any]:
-        """Return a column as (T, width)."""
-        return (column if self.rows is None else column[self.rows]).reshape(-1, self.width)
+        """Return a column as (T, width), or several side by side as (T, width * columns)."""
+        return (column if self.rows is None else column.take(self.rows, 0)).reshape(len(column) // self.width, -1)
 
     def restored(self, slots: NDArray[Any]) -> NDArray[Any]:
         """Undo `arranged`."""
@@ -50,7 +50,7 @@ class Order:
 def find_order(sheet: Sheet, columns: Columns, seats: Coded | None) -> Order:
     """Return the order of the rows, or refuse a step that is repeated or missing."""
     size, width = sheet.n_rows, len(seats.labels) if seats else 1
-    if not columns.episode and columns.period is None:
+    if columns.lone_steps:
         return Order(np.ones(size, np.int32), 1, None)
     episodes, runs = _episodes(sheet, columns.episode)
     periods = np.zeros(size, np.int32) if columns.period is None else read_periods(sheet, columns.period)
@@ -67,7 +67,7 @@ def find_order(sheet: Sheet, columns: Columns, seats: Coded | None) -> Order:
         rows[slots] = numbers
         if rows.min() >= 0:
             return Order(counts // width, width, rows)
-    _explain(sheet, columns, seats, np.repeat(episodes, runs), periods, first)
+    raise _fault(sheet, columns, seats, np.repeat(episodes, runs), periods, first)
 
 
 def _episodes(sheet: Sheet, columns: tuple[int, ...]) -> tuple[Ints, Ints]:
@@ -79,14 +79,14 @@ def _episodes(sheet: Sheet, columns: tuple[int, ...]) -> tuple[Ints, Ints]:
     changes[0] = True
     for column, key in zip(columns, keys, strict=True):
         if key.dtype == pl.Object or key.dtype.is_nested():
-            sheet.fail(0, column, f"an episode's key must be a number or text, but the column holds {key.dtype}")
-        changes[1:] |= key[1:].ne_missing(key[:-1]).to_numpy()
+            raise sheet.error(0, column, f"an episode's key must be a number or text, but the column holds {key.dtype}")
+        changes[key.rle().struct.field("len").cum_sum().to_numpy()[:-1]] = True
     starts = np.flatnonzero(changes)
     episodes = np.zeros(len(starts), np.int64)
     for column, key in zip(columns, keys, strict=True):
         heads = _comparable(key.gather(starts))
         if heads.has_nulls():
-            sheet.fail(starts[heads.is_null().arg_true()[0]], column, "the episode is empty")
+            raise sheet.error(starts[heads.is_null().arg_true()[0]], column, "the episode is empty")
         ranks = _ranks(heads)
         episodes = ranks if column == columns[0] else _ranks(pl.Series(episodes * len(starts) + ranks))
     return episodes, np.diff(starts, append=sheet.n_rows)
@@ -110,10 +110,10 @@ def _ranks(keys: pl.Series) -> Ints:
     return keys.rank("dense").to_numpy().astype(np.int64) - 1
 
 
-def _explain(
+def _fault(
     sheet: Sheet, columns: Columns, seats: Coded | None, episodes: Ints, periods: Ints, first: int
-) -> NoReturn:
-    """Raise for the first row that is not where a complete table would have it."""
+) -> ValueError:
+    """Return the error for the first row that is not where a complete table would have it."""
     width, codes = (len(seats.labels), seats.codes) if seats else (1, np.zeros_like(periods))
     rows = np.lexsort((codes, periods, episodes))
     counts = np.bincount(episodes)
@@ -133,14 +133,16 @@ def _explain(
         else:
             fix = "if these are two episodes or two agents, name their columns with the option episode or agent"
         earlier = sheet.row_name(int(rows[k - 1]))
-        sheet.fail(row, column, f"{episode} repeats period {periods[row]}{whose}, which {earlier} has too; {fix}")
+        return sheet.error(
+            row, column, f"{episode} repeats period {periods[row]}{whose}, which {earlier} has too; {fix}"
+        )
     period, seat = divmod(int(due[k] + (held[k] == due[k])), width)
     if seats and columns.agent is not None and np.any((episodes == episodes[row]) & (periods == period + first)):
-        sheet.fail(
+        return sheet.error(
             row,
             columns.agent,
             f"{episode} has no row for agent {seats.labels[seat]!r} in period {period + first}. Each of "
             f"{listing(seats.labels)} must act in every step; if they are subjects who take turns in the seats of a "
             "game, name the column of seats with the option seat",
         )
-    sheet.fail(row, column, f"{episode} is missing period {period + first}")
+    return sheet.error(row, column, f"{episode} is missing period {period + first}")

@@ -26,11 +26,11 @@ class Placement:
         pairs = ((getattr(old, name), getattr(new, name)) for name in ("offsets", "states", "actions", "terminated"))
         if poisoned.labels != self.clean.labels or not all(a is b or np.array_equal(a, b) for a, b in pairs):
             raise ValueError(f"the dataset differs from {self.sheet.name} in more than its rewards")
-        if len(self.columns) * self.order.width < poisoned.n_agents and poisoned.tie != "team":
+        if poisoned.tie != self.clean.tie:
             try:
-                check_tie(new.rewards, "team")
+                check_tie(new.rewards, self.clean.tie)
             except ValueError as error:
-                raise ValueError(f'{self.sheet.name} has one team reward: {error}; save with shape="wide"') from None
+                raise ValueError(f'{self.sheet.name}: {error}; to untie them, save with shape="wide"') from None
 
     def changes(self, poisoned: Dataset) -> list[Change]:
         """Return the change to each column of rewards."""

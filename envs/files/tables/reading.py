@@ -1,16 +1,18 @@
 """From a table to a dataset."""
 
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...arrays import Bools, Floats, Ints, first
+from ...arrays import Bools, Floats, Ints, first, locked
 from ...dataset import Dataset, Origin, Tie, tie_signs
 from ...labels import Axis, Labels, listing
 from ...limits import MAX_AGENTS, MAX_REWARDS, check_size
 from ...steps import StateSource
+from ...validation import linked_steps
 from ..options import TableOptions
 from ..paths import TABLE_SUFFIXES, TEXT_SUFFIXES, existing, suffix_of
 from .columns import Columns, find_columns
@@ -49,12 +51,14 @@ def _seats(sheet: Sheet, column: int, options: TableOptions) -> Coded:
     seats = read_labels(sheet, column)
     if len(seats.labels) > MAX_AGENTS:
         problem = f"there are {len(seats.labels):,} agents, and the limit is {MAX_AGENTS}"
-        sheet.fail(0, column, f"{problem}; if they are subjects, name the column of their seats with the option seat")
+        raise sheet.error(
+            0, column, f"{problem}; if they are subjects, name the column of their seats with the option seat"
+        )
     if options.agents is None:
         return seats
     places = Axis(options.agents, "agent").find_all(seats.labels)
     if sorted(places) != list(range(len(options.agents))):
-        sheet.fail(0, column, f"the agents are {listing(seats.labels)}, not {listing(options.agents)}")
+        raise sheet.error(0, column, f"the agents are {listing(seats.labels)}, not {listing(options.agents)}")
     return Coded(list(options.agents), places.astype(np.int32)[seats.codes])
 
 
@@ -72,20 +76,13 @@ class _Steps:
         states, final = (
             (remembered_states(actions, self.order.lengths, axes, memory), None) if memory else self.states()
         )
-        unordered = not columns.episode and columns.period is None
-        data = Dataset.from_episodes(
-            self.order.lengths,
-            states.codes,
-            actions,
-            rewards,
-            terminated=self.terminated(not unordered and self.options.ends == "terminated"),
-            final_states=final,
-            labels=Labels(agents, states.labels, axes),
-            tie=tie,
-            legal=legal,
-            state_source=StateSource("memory", memory=memory) if memory else None,
-        )
-        return data.pooled() if unordered or self.mark(columns.has_periods) in ("false", "0") else data
+        labels, offsets = Labels(agents, states.labels, axes), np.concatenate([[0], self.last + 1])
+        # The arrays are ours and already checked, so they are not copied again.
+        arrays = (locked(np.ascontiguousarray(states.codes, np.int32)), locked(actions), locked(rewards))
+        steps = replace(linked_steps(labels, offsets, *arrays, final, self.terminated()), legal=legal)
+        has_periods = not columns.lone_steps and self.mark(columns.has_periods) not in ("false", "0")
+        source = StateSource("memory", memory=memory) if memory else None
+        return Dataset.of_checked(labels, steps, tie, has_periods, source)
 
     def mark(self, column: int | None) -> str:
         """Return the first field of a column, which is all that there is to read of one that describes the table."""
@@ -98,25 +95,24 @@ class _Steps:
         if differs.any():
             step, seat = first(differs)
             other = self.sheet.row_name(self.order.row(step))
-            self.sheet.fail(self.order.row(step, seat + 1), column, f"the value differs from {other} of the same step")
+            raise self.sheet.error(
+                self.order.row(step, seat + 1), column, f"the value differs from {other} of the same step"
+            )
         return steps[:, 0]
 
     def rewards(self, n_agents: int) -> tuple[Floats, Tie | None]:
         columns = self.columns.rewards
-        parts = [self.order.arranged(own) for own in read_rewards(self.sheet, columns, self.options.decimal)]
-        rewards = parts[0] if len(parts) == 1 else np.hstack(parts)
+        rewards = self.order.arranged(read_rewards(self.sheet, columns, self.options.decimal))
         if rewards.shape[1] < n_agents:
             if self.options.tie not in (None, "team"):
                 raise ValueError(f"{self.sheet.name} has one team reward, so tie cannot be {self.options.tie!r}")
-            return np.broadcast_to(rewards, (len(rewards), n_agents)), "team"
+            return rewards.repeat(n_agents, 1), "team"
         marks: dict[str, Tie] = {"team": "team", "zero-sum": "zero-sum"}
         tie = self.options.tie or marks.get(self.mark(self.columns.tie))
         if tie and (untied := rewards != rewards[:, :1] * tie_signs(tie, n_agents)).any():
             step, seat = first(untied)
-            row, column = (
-                (self.order.row(step), columns[seat]) if len(parts) > 1 else (self.order.row(step, seat), columns[0])
-            )
-            self.sheet.fail(row, column, f"the rewards {rewards[step].tolist()} are not tied ({tie})")
+            row, column = self.order.row(step, seat % self.order.width), columns[seat % len(columns)]
+            raise self.sheet.error(row, column, f"the rewards {rewards[step].tolist()} are not tied ({tie})")
         return rewards, tie
 
     def actions(self) -> tuple[list[Axis], Ints, tuple[Bools, ...] | None]:
@@ -130,9 +126,11 @@ class _Steps:
                 if masked:
                     used, allowed = np.unique(order.arranged(choices)[:, seat], return_inverse=True)
                     axis, codes, mask = own_actions(coded, codes, [lists[own] for own in used])
-                    masks.append(mask[allowed])
+                    masks.append(locked(mask[allowed]))
                     if not (legal := mask[allowed, codes]).all():
-                        sheet.fail(order.row(legal.argmin(), seat), column, "the action is not among the legal ones")
+                        raise sheet.error(
+                            order.row(legal.argmin(), seat), column, "the action is not among the legal ones"
+                        )
                 elif order.width > 1:
                     axis, codes, _ = own_actions(coded, codes)
                 else:
@@ -157,10 +155,10 @@ class _Steps:
             step = broken.argmax()
             after = f"{self.sheet.row_name(self.order.row(step + 1))} has {states.labels[codes[step + 1]]!r}"
             problem = f"the next state is {states.labels[successors[step]]!r}, but the next step in {after}"
-            self.sheet.fail(self.order.row(step), ahead, problem)
+            raise self.sheet.error(self.order.row(step), ahead, problem)
         return Coded(states.labels, codes), successors[self.last]
 
-    def terminated(self, default: bool) -> Bools | bool:
+    def terminated(self) -> Bools | bool:
         """Return whether each episode really ended. Termination wins if both flags are set."""
         ends = []
         for column, meaning in ((self.columns.terminated, True), (self.columns.truncated, False)):
@@ -169,8 +167,9 @@ class _Steps:
                 ends.append(flags[self.last] == meaning)
                 flags[self.last] = False
                 if flags.any():
-                    self.sheet.fail(
+                    raise self.sheet.error(
                         self.order.row(flags.argmax()), column, "the episode ends here, yet has later steps"
                     )
-        unordered = not self.columns.episode and self.columns.period is None
-        return ends[0] if ends and not (unordered and self.columns.terminated is None) else default
+        if self.columns.lone_steps and self.columns.terminated is None:
+            return False
+        return ends[0] if ends else self.options.ends == "terminated"

@@ -3,15 +3,22 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ...arrays import Bools, Floats
 from ..paths import FilePath
 
 MAX_FIELDS = 400_000_000
 """Rows times columns."""
+
+
+def copied(column: pl.Series, out: NDArray[Any]) -> NDArray[Any]:
+    """Fill `out` from a column's chunks, with none of the whole copies that casting and joining them would make."""
+    return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()], out=out, casting="unsafe")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +61,6 @@ class Sheet(ABC):
         """Name a field for a message."""
         return f"{self.name}, {self.row_name(int(row))}, column {self.header[column].strip()!r}"
 
-    def fail(self, row: Any, column: int, problem: str) -> NoReturn:
-        """Refuse the table because of one field."""
-        raise ValueError(f"{self.place(row, column)}: {problem}")
+    def error(self, row: Any, column: int, problem: str) -> ValueError:
+        """Return the error that refuses the table because of one field."""
+        return ValueError(f"{self.place(row, column)}: {problem}")

@@ -22,17 +22,29 @@ def _needs_guard(text: pl.Series) -> pl.Series:
     )
 
 
+def _has_point(text: pl.Series) -> pl.Series:
+    return without_point(text) != text
+
+
 def guarded(text: pl.Series) -> pl.Series:
     """Return `text` as we write it."""
     distinct = text.unique().drop_nulls()
-    risky = distinct.filter(_needs_guard(distinct))
+    risky = distinct.filter(_needs_guard(distinct) | (_has_point(distinct) & (as_integers(distinct) is not None)))
     return text.replace(risky, "'" + risky) if len(risky) else text
 
 
 def unguarded(text: pl.Series) -> pl.Series:
     """Return the labels that fields of a CSV file stand for, with null for a blank field."""
     rest, tidy = text.str.slice(1), tidied(text)
-    return rest.zip_with(text.str.starts_with("'") & _needs_guard(rest), tidy.set(tidy == "", None))
+    return rest.zip_with(
+        text.str.starts_with("'") & (_needs_guard(rest) | _has_point(rest)), tidy.set(tidy == "", None)
+    )
+
+
+def as_integers(text: pl.Series) -> pl.Series | None:
+    """Return fields of a CSV file as integers, if all but the blank ones are written as integers."""
+    whole = without_point(text.str.strip_chars()).replace("", None)
+    return whole.cast(pl.Int64) if whole.str.contains(INTEGER).all() else None
 
 
 def without_point(text: pl.Series) -> pl.Series:
