@@ -1,3 +1,6 @@
-"""The poison applied to running envs."""
+"""Poisoning the rewards of a running env."""
 
-__all__: list[str] = []
+from .oneshot import poison
+from .wrappers import PoisonedEnv, PoisonedGymEnv
+
+__all__ = ["PoisonedEnv", "PoisonedGymEnv", "poison"]

@@ -16,12 +16,11 @@ TURN_BASED = "turn-based play is not supported: every agent must act, and be rew
 class SingleAgent(Env):
     """A Gymnasium env as a parallel env with one agent."""
 
-    def __init__(self, env: gymnasium.Env[Any, Any], agent: Any = None) -> None:
+    def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         self.env, self.metadata = env, env.metadata
         self._game = getattr(env.unwrapped, "viewed_env", None)  # A GymView keeps its game's labels and state.
-        if agent is None:
-            agent = "player_0" if self._game is None else env.get_wrapper_attr("agent")
-        self.agent, self.possible_agents, self.agents = agent, [agent], []
+        self.agent = "player_0" if self._game is None else env.get_wrapper_attr("agent")
+        self.possible_agents, self.agents = [self.agent], []
         self.state_space = getattr(self._game, "state_space", None)
         self.state_fn_source = getattr(env, "state_fn_source", None)
 

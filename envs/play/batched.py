@@ -23,13 +23,13 @@ def layers(env: Any) -> tuple[MarkovGameEnv, list[Any]] | None:
     """Return the game's env and the wrappers around it, innermost first, or None if arrays would bypass any code.
 
     A wrapper can be applied to whole datasets if its own class, not a base of it, defines `rewrite(data)`, and if its
-    `can_rewrite` is true. Subclasses, and envs with a method replaced, are never trusted.
+    `can_rewrite()` is true. Subclasses, and envs with a method replaced, are never trusted.
     """
     wrappers: list[Any] = []
     while not {"reset", "step", "state"} & vars(env).keys():
         if type(env) is MarkovGameEnv:
             return env, wrappers
-        if not {"rewrite", "can_rewrite"} <= vars(type(env)).keys() or not env.can_rewrite:
+        if not {"rewrite", "can_rewrite"} <= vars(type(env)).keys() or not env.can_rewrite():
             break
         wrappers.insert(0, env)
         env = env.env

@@ -73,10 +73,7 @@ class StateReader:
         base, space = env.unwrapped, getattr(env, "state_space", None)
         if self.source.kind == "function":
             self.read, space = self._from_function, None
-            inner: Any = env
-            while inner is not None and not isinstance(inner, SingleAgent):
-                inner = vars(inner).get("env")
-            self._alone = inner and inner.agent
+            self._alone = env.agent if isinstance(env, SingleAgent) else None
         elif self.source.kind == "observations":
             space = {agent: env.observation_space(agent) for agent in seats.agents}
             if not spaces.is_discrete(space):
