@@ -1,5 +1,6 @@
 """Reward-poisoning attacks, their certificate, the poisoning wrappers and the audit."""
 
+from . import theory as theory
 from .certificate import Certificate as Certificate
 from .certificate import certify as certify
 from .concepts import Concept as Concept

@@ -14,7 +14,7 @@ from ..envs.arrays import Bools, Floats, Ints
 from ..envs.labels import Label
 from ..learners import Confidence, Estimate, estimate
 from .concepts import Concept, Iterated, assumptions
-from .coverage import check_coverage
+from .coverage import check_coverage, missing_cells
 from .guarantee import Guarantee, Source, beyond_bound, checked_guarantee, flat_rewards
 from .targets import Target, Unseen
 
@@ -116,6 +116,7 @@ def check(data: Source, model: Estimate, terms: Guarantee) -> Certificate:
     periods = model.horizon if model.has_periods else 1 / (1 - terms.discount)
     rounding = float(np.finfo(flat_rewards(data).dtype).eps) + 64 * float(np.finfo(float).eps)
     zero_sum = labels.n_agents == 2 and np.array_equal(model.rewards[..., 0], -model.rewards[..., 1])
+    zero_sum = zero_sum and not missing_cells(model, terms.target, concept, "error").any()
     return Certificate(
         margin=least,
         place=place if least < math.inf else None,
@@ -230,7 +231,7 @@ def _assumptions(model: Estimate, terms: Guarantee, eliminates: bool, zero_sum: 
     elif eliminates:
         rational = "remove strictly dominated actions in turn, and know that the others do"
     else:
-        rational = "play an equilibrium" if zero_sum else "select this equilibrium wherever it is one"
+        rational = "treat the game as zero-sum, and play an equilibrium" if zero_sum else "select this equilibrium wherever it is one"
     seen = "the period, the state" if model.has_periods else "the state"
     cut = f", with rewards cut at +-{terms.bound:g}" if terms.clip else ", or add a bonus of at most the reward width"
     lines = [

@@ -24,6 +24,8 @@ SCREEN_FROM = 40_000
 """The arms and successors from which descent and screening beat the whole programme."""
 AUTO_ARMS, AUTO_WORK = 300_000, 1e8
 """Past either, the exact method is no longer quick."""
+POLISH_WORK = 3e5
+"""Up to this, HiGHS is quick too."""
 
 
 @dataclass
@@ -106,30 +108,45 @@ class Search:
             centre = self.descent()
             if self.best is None or (if_quick and len(problem.cell) > AUTO_ARMS and self.gap > EXACT_GAP):
                 return
-        width = 0.04
-        screen = Screen.around(problem, centre, width) if centre else Screen.whole(problem, reach=0.0)
-        solvers = [piqp, highs]
-        while self.gap > EXACT_GAP and solvers and self.clock.left:
-            formulation = formulate(problem, screen)
-            if if_quick and centre and formulation.program.work > AUTO_WORK:
-                return
-            outcome = solvers[0](formulation.program, self.clock, PADDING)
-            if outcome.x is not None:
-                self.method = "exact"
-                wider = screen | Screen.around(problem, self._accept(formulation, outcome), width / 2)
-            else:  # A screen that is too narrow can leave the programme unbounded.
-                width *= 4
-                wider = screen | Screen.around(problem, centre, width) if centre and width < 4 else screen
-            if wider.size(problem) == screen.size(problem):
-                solvers.pop(0)
-                if self.best is None and self.widest.infeasible:
-                    return
-            screen = wider
+        self._refine(centre, AUTO_WORK if if_quick and centre else math.inf)
         if self.gap <= EXACT_GAP:
             self.method = "exact"
         elif self.best is None and self._retreat.feasible:
             retreat = self._retreat.moves
             self.offer(sweep(problem, retreat[problem.targets]) if problem.sweepable else settle(problem, retreat, 0))
+
+    def _refine(self, centre: Point | None, most_work: float) -> None:
+        """Solve the programme screened around `centre`, and open more of it until the bound meets the cost."""
+        problem, width, solvers = self.problem, 0.04, [piqp, highs]
+        screen = Screen.around(problem, centre, width) if centre else Screen.whole(problem, reach=0.0)
+        while self.gap > EXACT_GAP and solvers and self.clock.left:
+            formulation = formulate(problem, screen)
+            if formulation.program.work > most_work:
+                return
+            outcome = solvers[0](formulation.program, self.clock, PADDING)
+            if outcome.x is not None:
+                self.method = "exact"
+                wider = screen | Screen.around(problem, self._accept(formulation, outcome), width / 2)
+                if self._dusty and self.gap <= EXACT_GAP and formulation.program.work < POLISH_WORK:
+                    vertex = highs(formulation.program, self.clock)
+                    if vertex.x is not None:
+                        self._accept(formulation, vertex)
+            elif centre and width < 1:  # A screen that is too narrow can leave the programme unbounded.
+                width *= 4
+                screen |= Screen.around(problem, centre, width) if width < 1 else Screen.whole(problem)
+                continue
+            else:
+                wider = screen
+            if wider.size(problem) == screen.size(problem):
+                solvers.pop(0)
+                if self.best is None and self.widest.infeasible:
+                    return
+            screen = wider
+
+    @property
+    def _dusty(self) -> bool:
+        """Whether the padding has left a move that only a vertex of the programme would be free of."""
+        return self.best is not None and bool((np.abs(self.best.moves[self.best.moves != 0]) < 100 * PADDING).any())
 
     def _accept(self, formulation: Formulation, outcome: Outcome) -> Point:
         """Offer the solver's answer, cleaned as far as its cost allows, and return it as it came."""

@@ -202,7 +202,7 @@ def build(model: Estimate, terms: Guarantee, records: Records, seats: Sequence[S
     leaders, rivals = _groups(model, playing, seats)
     used = np.repeat(feeds.reshape(horizon, 1, -1), 2, 1).ravel()
     used[leaders] = used[rivals[rivals >= 0]] = True
-    used[targets[0] + targets[0] // per_period * per_period] = True  # One arm, even where nobody has a choice.
+    used[targets[0] + (targets[0] // per_period + 1) * per_period] = True  # One arm, even where nobody has a choice.
     arm_of = np.append(used.cumsum() - 1, -1)
     layer, place = np.divmod(np.flatnonzero(used), per_period)
     cell, sign = layer // 2 * per_period + place, 1.0 - 2 * (layer % 2)
