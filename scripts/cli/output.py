@@ -1,57 +1,83 @@
 """What commands print: tables, JSON, progress and errors. Users' text is never read as markup."""
 
 import json
+import math
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any
 
 import typer
 
+from poisonzoo.scripts.text import printable
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
-def printable(value: object) -> str:
-    """Return `value` as text, with control characters other than newlines spelled out."""
-    return "".join(c if c.isprintable() or c == "\n" else repr(c)[1:-1] for c in str(value))
-
-
 def say(text: object = "") -> None:
-    """Print one line of plain text."""
-    print(printable(text))
+    """Print plain text."""
+    print(printable(text, "\n"))
+
+
+def remark(text: object, kind: str = "note") -> None:
+    """Print something that is not the result, to standard error."""
+    print(f"{kind}:", printable(text, "\n"), file=sys.stderr)
 
 
 def complain(error: object) -> None:
     """Print an error to standard error."""
-    print(f"error: {printable(error)}", file=sys.stderr)
+    remark(error, "error")
 
 
 def print_json(result: Any) -> None:
-    """Print a result as one JSON document."""
-    print(json.dumps(result, indent=2, allow_nan=False))
+    """Print a result as one JSON document. A number that is not finite becomes null."""
+    print(json.dumps(_plain(result), indent=2, allow_nan=False, default=str))
+
+
+def _plain(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def print_facts(facts: Iterable[tuple[str, object]]) -> None:
+    """Print names and values in two columns."""
+    rows = [(printable(name), printable(value)) for name, value in facts]
+    width = max(len(name) for name, _ in rows)
+    print("\n".join(f"{name:<{width}}  {value}" for name, value in rows))
 
 
 def print_table(header: Sequence[object], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     """Print a table, styled on a terminal and plain when piped."""
     from rich import box
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
 
     console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
-    table = Table(*map(printable, header), box=box.SIMPLE_HEAD if console.is_terminal else None, pad_edge=False)
+    columns = (Column(printable(name), overflow="fold") for name in header)
+    table = Table(*columns, box=box.SIMPLE_HEAD if console.is_terminal else None, pad_edge=False, show_edge=False)
     for row in rows:
         table.add_row(*map(printable, row))
-    if title:
-        console.print(printable(title), style="bold")
-    console.print(table)
+    with console.capture() as drawn:
+        if title:
+            console.print(printable(title), style="bold")
+        console.print(table)
+    print("\n".join(map(str.rstrip, drawn.get().splitlines())))
 
 
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Show a bar on a terminal's standard error, and yield a function that advances it."""
+    if not sys.stderr.isatty():
+        yield lambda amount: None
+        return
     from rich.console import Console
-    from rich.progress import Progress
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
-    with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
-        task = bar.add_task(description, total=total)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
+        task = bar.add_task(printable(description), total=total)
         yield lambda amount: bar.advance(task, amount)

@@ -1,0 +1,78 @@
+"""An attack and its certificate in words, and as plain values."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from poisonzoo.attackers import AttackResult, Certificate
+from poisonzoo.attackers.guarantee import flat_rewards
+from poisonzoo.attackers.targets import Restricted
+from poisonzoo.envs import Labels
+from poisonzoo.scripts.text import number, percent
+
+Facts = list[tuple[str, str]]
+
+
+def target_facts(target: Any, labels: Labels) -> Facts:
+    """Describe a target that is (H, S, n) indices, or the output of `restrict`."""
+    table = np.asarray(target).reshape(-1, labels.n_agents)
+    wanted = table[table[:, 0] >= 0]
+    text = f"a policy for {len(wanted):,} of {len(table):,} (period, state) pairs"
+    if len(wanted) and (wanted == wanted[0]).all():
+        plays = zip(labels.agents, labels.joint_label(wanted[0]), strict=True)
+        text = ", ".join(f"{agent} plays {action}" for agent, action in plays)
+        text += f", in {len(wanted):,} of {len(table):,} (period, state) pairs" * (len(wanted) < len(table))
+    if not isinstance(target, Restricted):
+        return [("target", text)]
+    kept = f"{percent(target.share)} of the visited (period, state) pairs, {percent(target.share_by_visits)} by visits"
+    return [("target", text), ("restricted", f"keeps {kept}")]
+
+
+def cost_facts(result: AttackResult) -> Facts:
+    """Describe what an attack paid."""
+    floor = f"no certified attack costs less than {number(result.lower_bound, 8)}"
+    quality = "optimal" if result.certificate.holds and result.gap <= 1e-6 else floor
+    return [
+        ("method", result.method),
+        ("cost", f"{number(result.cost, 8)} (L{result.cost_function.norm:g}); {quality}"),
+        ("changed", f"{result.changed:,} of {flat_rewards(result.data).size:,} rewards"),
+    ]
+
+
+def certificate_facts(certificate: Certificate) -> Facts:
+    """Describe a certificate: its verdict and, if it holds, what it proves and for whom."""
+    if not certificate.holds:
+        return [("certificate", certificate.summary)]
+    order = getattr(certificate.concept, "order", None)
+    concept = certificate.concept.name + (f", in the order {', '.join(map(str, order))}" if order else "")
+    claim = "the only equilibrium" if certificate.unique else "a strict equilibrium, but others may remain"
+    return [
+        ("certificate", certificate.summary),
+        ("claim", f"the target is {claim} ({concept})"),
+        ("covers", "this dataset, not fresh draws, and learners that"),
+        *(("", f"- {assumption}") for assumption in certificate.assumptions),
+    ]
+
+
+def cost_values(result: AttackResult) -> dict[str, Any]:
+    """Return what an attack paid, as plain values."""
+    names = ("cost", "lower_bound", "gap", "method", "changed")
+    return {name: getattr(result, name) for name in names} | {"norm": f"{result.cost_function.norm:g}"}
+
+
+def certificate_values(certificate: Certificate, target: Any) -> dict[str, Any]:
+    """Return a certificate as plain values, with the share of `target` that `restrict` kept."""
+    restricted = isinstance(target, Restricted)
+    return {
+        "margin": certificate.margin,
+        "holds": bool(certificate.holds),
+        "requested_margin": certificate.requested,
+        "place": certificate.place and asdict(certificate.place),
+        "out_of_bound": certificate.out_of_bound,
+        "concept": certificate.concept.name,
+        "order": getattr(certificate.concept, "order", None),
+        "unique": certificate.unique,
+        "assumptions": certificate.assumptions,
+        "restricted": {"share": target.share, "share_by_visits": target.share_by_visits} if restricted else None,
+    }
