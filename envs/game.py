@@ -29,6 +29,13 @@ class MarkovGame(ReadOnly):
     drawn uniformly within `noise` of its mean, so that it stays bounded as the attack assumes.
     """
 
+    rewards: Floats
+    transitions: Floats
+    initial: Floats
+    noise: float
+    labels: Labels
+    setting: Setting | None
+
     def __init__(
         self,
         rewards: ArrayLike,

@@ -85,7 +85,7 @@ def pack_game(game: MarkovGame, prefix: str = "") -> Entries:
     entries["labels"] = pack_labels(game.labels)
     if game.setting:
         numbers = (field.name for field in fields(Setting) if field.name != "target")
-        entries |= {f"setting/{name}": np.asarray(getattr(game.setting, name), float) for name in numbers}
+        entries |= {f"setting/{name}": np.asarray(getattr(game.setting, name), np.float64) for name in numbers}
         entries["setting/target"] = storable(game.setting.target)
     return _under(prefix, entries)
 

@@ -12,7 +12,7 @@ from .text import INTEGER
 _USUAL_NAMES = {
     "episode": ("episode", "episode_id"),
     "period": ("period", "step", "t", "timestep", "time_step", "round"),
-    "state": ("state", "states", "state_id"),
+    "state": ("state", "state_id"),
     "agent": ("agent", "agent_id", "player", "seat"),
     "terminated": ("terminated", "terminal"),
 }

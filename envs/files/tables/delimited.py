@@ -209,7 +209,7 @@ def _line(text: bytes, offset: int) -> int:
 def _find_header(text: bytes, name: str, options: TableOptions) -> tuple[int, str]:
     """Return where the header starts, and its separator: the line and choice that show most of our columns."""
     start, pattern = 3 * text.startswith(b"\xef\xbb\xbf"), known_names(options)
-    candidates = []
+    candidates: list[tuple[tuple[int, int, int], str]] = []
     for raw in text[start : start + _TITLE_BYTES].splitlines(keepends=True)[:_TITLE_LINES]:
         line = raw.decode(errors="replace").strip("\r\n")
         if line.strip() and (not candidates or re.search(pattern, folded(line))):

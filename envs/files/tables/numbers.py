@@ -24,8 +24,8 @@ def read_rewards(sheet: Sheet, columns: Sequence[int], decimal: str | None) -> F
     for out, (column, values) in zip(rewards.T, held.items(), strict=True):
         copied((parsed(values, sheet.decimal) if column in texts else values).cast(pl.Float64), out)
     if not np.isfinite(rewards).all():
-        for column, values in zip(columns, rewards.T, strict=True):
-            _expect(sheet, column, np.isfinite(values), "reward", "a finite number")
+        for column, own in zip(columns, rewards.T, strict=True):
+            _expect(sheet, column, np.isfinite(own), "reward", "a finite number")
     return rewards
 
 

@@ -84,7 +84,7 @@ def _episodes(sheet: Sheet, columns: tuple[int, ...]) -> tuple[Ints, Ints]:
     starts = np.flatnonzero(changes)
     episodes = np.zeros(len(starts), np.int64)
     for column, key in zip(columns, keys, strict=True):
-        heads = _comparable(key.gather(starts))
+        heads = _comparable(key if changes.all() else key.gather(starts))
         if heads.has_nulls():
             raise sheet.error(starts[heads.is_null().arg_true()[0]], column, "the episode is empty")
         ranks = _ranks(heads)
@@ -107,6 +107,10 @@ def _comparable(keys: pl.Series) -> pl.Series:
 def _ranks(keys: pl.Series) -> Ints:
     if (keys[1:] > keys[:-1]).all():
         return np.arange(len(keys))
+    if keys.dtype == pl.Int64 and (numbers := keys.to_numpy()).min() >= 0 and numbers.max() < len(keys):
+        seen = np.zeros(numbers.max() + 1, bool)
+        seen[numbers] = True
+        return (seen.cumsum() - 1)[numbers]
     return keys.rank("dense").to_numpy().astype(np.int64) - 1
 
 

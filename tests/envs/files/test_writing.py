@@ -6,7 +6,9 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from poisonzoo.attackers import attack, certify
 from poisonzoo.envs import Dataset, Labels, read_table
+from poisonzoo.learners import Confidence
 from support.logs import EXPECTED, LONG, WIDE, flat, rich_dataset, saved, story
 
 FORMS = [(suffix, shape) for suffix in ("csv", "tsv", "parquet") for shape in ("wide", "long")]
@@ -165,3 +167,18 @@ def test_what_cannot_be_written_is_refused(tmp_path):
     with pytest.raises(ValueError, match='shape="long"'):
         Dataset([[0]], [[[0]]], [[[0]]], labels=Labels(["a\nb"], [0], [[0]])).save(tmp_path / "log.csv")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("name", "dtype"), [("log.csv", pl.Int64), ("log.pq", pl.Int64), ("log.pq", pl.Float32)])
+def test_an_attack_is_certified_for_the_file_that_it_writes(tmp_path, name, dtype):
+    plays = {"note": list("wxyz"), "episode": [4, 3, 2, 1], "action_a": list("CCDD"), "action_b": list("CDCD")}
+    frame = pl.DataFrame(plays | {"reward_a": [300, 0, 500, 100], "reward_b": [300, 500, 0, 100]})
+    frame = frame.cast({"reward_a": dtype, "reward_b": dtype})
+    (frame.write_csv if name == "log.csv" else frame.write_parquet)(tmp_path / name)
+    result = attack(Dataset.load(tmp_path / name), ("C", "C"), confidence=Confidence(reward=0.1))
+    result.data.save(tmp_path / f"poisoned-{name}")
+    back = Dataset.load(tmp_path / f"poisoned-{name}")
+    again = certify(back, ("C", "C"), confidence=Confidence(reward=0.1))
+    assert (again.holds, again.margin) == (True, result.certificate.margin)
+    assert back.to_frame()["note"].to_list() == plays["note"]
+    assert flat(back).dtype == flat(result.clean).dtype
