@@ -54,7 +54,7 @@ def known_names(options: TableOptions) -> str:
     """Return a pattern for the starts of the `folded` names that mark a header."""
     given = (options.action or "action", options.reward or "reward", options.episode or "episode", options.period or ())
     words = [folded(name).strip("_") for names in given for name in _listed(names)]
-    return f"(?:{'|'.join(map(re.escape, [*words, 'period', 'step']))})"
+    return f"(?:{'|'.join(map(re.escape, [*words, 'period', 'step', 'state', 'next_state']))})"
 
 
 def find_columns(header: Sequence[str], options: TableOptions) -> Columns:

@@ -110,7 +110,7 @@ def _ranks(keys: pl.Series) -> Ints:
     if keys.dtype == pl.Int64 and (numbers := keys.to_numpy()).min() >= 0 and numbers.max() < len(keys):
         seen = np.zeros(numbers.max() + 1, bool)
         seen[numbers] = True
-        return (seen.cumsum() - 1)[numbers]
+        return np.take(seen.cumsum() - 1, numbers)
     return keys.rank("dense").to_numpy().astype(np.int64) - 1
 
 
