@@ -9,6 +9,7 @@ from ...envs import Dataset
 from ...envs.labels import Label, listing
 from ...envs.play.batched import layers
 from ...envs.play.env import CACHE, ByAgent, Env, Step
+from ...envs.play.flat import HoldsFlat, flat
 from ...envs.play.reader import StateFunction, StateReader, source_of
 from ...envs.play.seats import Seats
 from ...envs.play.spaces import labeller
@@ -17,7 +18,7 @@ from ..result import AttackResult
 from .table import UNKNOWN, ShiftTable
 
 
-class Poisoner:
+class Poisoner(HoldsFlat):
     """Resets and steps a parallel env, with poisoned rewards, and keeps the totals.
 
     It stands apart from the wrappers because their forwarding of attributes slows every read of their own.
@@ -40,7 +41,8 @@ class Poisoner:
         self._history: tuple[Label, ...] = ()
         self._period_offset = self._place = UNKNOWN
         self._states: dict[Label, int] = {}
-        self._cells: dict[int, list[tuple[Any, float]]] = {}
+        self._columns = list(zip(self._seats.agents, table.seats, strict=True))
+        self._shifts, self._seen = flat(table.shifts), flat(table.seen)
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> tuple[ByAgent, ByAgent]:
         shown = self._env.reset(seed=seed, options=options)
@@ -62,19 +64,19 @@ class Poisoner:
             cell = UNKNOWN
         observations, clean, terminations, truncations, infos = self._env.step(actions)
         self.steps += 1
-        shifts = self._cells.get(cell) or self._load(cell)
-        if not shifts:
+        if 0 <= cell < len(self._seen) and self._seen[cell]:
+            rewards, first, bound = {}, cell * self._n_agents, self._bound
+            for agent, seat in self._columns:
+                reward = float(clean[agent])  # One type for all, or it would show which were changed.
+                if shift := self._shifts[first + seat]:
+                    new = reward + shift
+                    new = bound if new > bound else -bound if new < -bound else new
+                    self.cost += abs(new - reward)
+                    reward = new
+                rewards[agent] = reward
+        else:
             self.unseen_steps += 1
-            shifts = [(agent, 0.0) for agent in clean]
-        rewards, bound = {}, self._bound
-        for agent, shift in shifts:
-            reward = float(clean[agent])  # One type for all, or it would show which were changed.
-            if shift:
-                new = reward + shift
-                new = bound if new > bound else -bound if new < -bound else new
-                self.cost += abs(new - reward)
-                reward = new
-            rewards[agent] = reward
+            rewards = {agent: float(reward) for agent, reward in clean.items()}
         if self._memory:
             self._history = (*self._history, self._logged(actions))[-self._memory :]
         if len(self._env.agents) == self._n_agents:
@@ -120,15 +122,6 @@ class Poisoner:
             self._states.clear()
         self._states[state] = offset = self._table.state_offset(state)
         return offset
-
-    def _load(self, cell: int) -> list[tuple[Any, float]] | None:
-        row = self._table.row(cell)
-        if row is None:
-            return None
-        if len(self._cells) * len(row) >= CACHE:
-            self._cells.clear()
-        self._cells[cell] = shifts = list(zip(self._seats.agents, row, strict=True))
-        return shifts
 
     def _logged(self, actions: ByAgent) -> tuple[Label, ...]:
         """Return a joint action in the result's labels and order of agents, with None for an action that it lacks."""

@@ -60,13 +60,6 @@ class ShiftTable:
         index = self.labels.states.find(state)
         return index * self._joint if index >= 0 else UNKNOWN
 
-    def row(self, cell: int) -> list[float] | None:
-        """Return the env's agents' shifts in a cell, or None if the attack never saw it."""
-        if not (0 <= cell < len(self.seen) and self.seen[cell]):
-            return None
-        shifts = self.shifts[cell].tolist()
-        return [shifts[seat] for seat in self.seats]
-
     def apply(self, data: Dataset) -> tuple[Dataset, int]:
         """Return the env's own `data` with the shifts applied, and how many of its steps the attack never saw."""
         steps = data.transitions()

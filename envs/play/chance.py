@@ -46,20 +46,20 @@ class Lotteries:
         used = np.arange(self.width) < self.sizes[:, None]
         self.outcomes = np.zeros(used.shape, np.int32)
         self.outcomes[used] = np.broadcast_to(np.arange(table.shape[1], dtype=np.int32), table.shape)[possible]
-        self._edges = np.zeros(used.shape)
-        self._edges[used] = table[possible]
-        self._edges.cumsum(1, out=self._edges)
-        self._edges[np.arange(self.width) >= self.sizes[:, None] - 1] = np.inf
+        self.edges = np.zeros(used.shape)
+        self.edges[used] = table[possible]
+        self.edges.cumsum(1, out=self.edges)
+        self.edges[np.arange(self.width) >= self.sizes[:, None] - 1] = np.inf
 
     def row(self, row: int) -> tuple[list[int], list[float]]:
         """Return one row's outcomes and edges: a uniform u draws `outcomes[bisect(edges, u)]`."""
-        return self.outcomes[row].tolist(), self._edges[row].tolist()
+        return self.outcomes[row].tolist(), self.edges[row].tolist()
 
     def draw(self, rows: Ints, uniforms: Floats) -> Ints:
         """Return an outcome of each of `rows`, by bisecting them all at once."""
         at, span = rows * self.width, self.width
         while span > 1:
             half = span // 2
-            at += (self._edges.ravel()[half - 1 :].take(at) <= uniforms) * half
+            at += (self.edges.ravel()[half - 1 :].take(at) <= uniforms) * half
             span -= half
         return self.outcomes.take(at)

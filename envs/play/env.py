@@ -13,15 +13,16 @@ from pettingzoo import ParallelEnv
 from ..arrays import Ints, count
 from ..game import MarkovGame
 from .dynamics import Dynamics, strides
+from .flat import HoldsFlat, flat
 
 Env = ParallelEnv[Any, Any, Any]
 ByAgent = dict[Any, Any]
 Step = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
 CACHE = 1_000_000
-"""Stepping keeps about this many numbers as Python objects, which are much quicker to read than arrays."""
+"""A cache that speeds up stepping is emptied when it holds about this many numbers."""
 
 
-class MarkovGameEnv(Env):
+class MarkovGameEnv(HoldsFlat, Env):
     """Steps `game`. Actions are indices into `game.labels.actions`, and episodes terminate after H steps.
 
     Every player observes `period * S + state`, and H * S at the end; `state()` is the array [period, state]. With
@@ -44,12 +45,13 @@ class MarkovGameEnv(Env):
         self.observation = 0
         """What the players last observed."""
         self._offsets = [(agent, {a: a * stride for a in range(size)}) for agent, size, stride in seats]
-        self._joint, self._n_states = math.prod(game.n_actions), game.n_states
-        self._noise, self._over = game.noise, self.dynamics.over
-        self._columns = [(agent, 1 + i) for i, agent in enumerate(self.possible_agents)]
+        self._joint, self._n_states, self._noise = math.prod(game.n_actions), game.n_states, game.noise
+        self._columns = [(agent, i) for i, agent in enumerate(self.possible_agents)]
+        moves = self.dynamics.moves
+        self._successors, self._edges, self._width = flat(moves.outcomes), flat(moves.edges), moves.width
+        self._means, self._n_agents, self._horizon = flat(game.rewards), game.n_agents, game.horizon
         self._no, self._yes = (dict.fromkeys(self.possible_agents, flag) for flag in (False, True))
         self._start, self._period, self._cell = self.dynamics.start.row(0), 0, -1
-        self._cells: dict[int, tuple[ByAgent, list[int], list[float]]] = {}
         self._views: dict[int, ByAgent] = {}
 
     @property
@@ -90,32 +92,26 @@ class MarkovGameEnv(Env):
                 infos[agent] = {}
         except (LookupError, TypeError):
             raise ValueError(f"step needs an action from each of {self.action_spaces}, got {actions!r}") from None
-        means, outcomes, edges = self._cells.get(cell) or self._load(cell)
         drawn = (self.uniforms.ready or self.uniforms.refill()).pop()
-        rewards = means.copy()
-        if self._noise:
-            for agent, k in self._columns:
-                rewards[agent] += self._noise * (2 * drawn[k] - 1)
-        self._period += 1
-        self.observation = self._period * self._n_states + outcomes[bisect(edges, drawn[0])]
-        observations = self._views.get(self.observation) or self._view()
-        self._cell = cell
+        rewards, first, noise = {}, cell * self._n_agents, self._noise
+        for agent, i in self._columns:
+            mean = self._means[first + i]
+            rewards[agent] = mean + noise * (2 * drawn[1 + i] - 1) if noise else mean
+        self._period = period = self._period + 1
+        self._cell, state = cell, 0
         terminations = truncations = self._no
-        if self.observation == self._over:
+        if period == self._horizon:
             self.agents, terminations = [], self._yes
-        elif self._period == self.max_cycles:
-            self.agents, truncations = [], self._yes
+        else:
+            row = cell * self._width
+            state = self._successors[bisect(self._edges, drawn[0], row, row + self._width - 1)]
+            if period == self.max_cycles:
+                self.agents, truncations = [], self._yes
+        self.observation = period * self._n_states + state
+        observations = self._views.get(self.observation) or self._view()
         if self.render_mode == "human":
             self.render()
         return observations.copy(), rewards, terminations.copy(), truncations.copy(), infos
-
-    def _load(self, cell: int) -> tuple[ByAgent, list[int], list[float]]:
-        moves = self.dynamics.moves
-        if len(self._cells) * (moves.width + len(self.agents)) >= CACHE:
-            self._cells.clear()
-        means = dict(zip(self.agents, self.dynamics.means[cell].tolist(), strict=True))
-        self._cells[cell] = entry = (means, *(moves.row(cell) if cell < len(moves.sizes) else ([0], [])))
-        return entry
 
     def _view(self) -> ByAgent:
         if len(self._views) * len(self.possible_agents) >= CACHE:

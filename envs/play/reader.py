@@ -70,7 +70,8 @@ class StateReader:
         """Every state in order, where the env declares them and they are not too many."""
         self.horizon: int | None = None
         """The length of an episode, where the env is one of our games."""
-        base, space = env.unwrapped, getattr(env, "state_space", None)
+        base: Any = env.unwrapped
+        space = getattr(env, "state_space", None)
         if self.source.kind == "function":
             self.read, space = self._from_function, None
             self._alone = env.agent if isinstance(env, SingleAgent) else None
@@ -85,7 +86,7 @@ class StateReader:
             self.read = spaces.labeller(space)
         elif not has_state:
             raise ValueError("the data's states came from state(), but this env has no discrete state()")
-        elif isinstance(base, MarkovGameEnv) and space in (None, base.state_space):
+        elif type(base).state is MarkovGameEnv.state and space in (None, base.state_space):
             self._names, self._game_env, space = base.game.labels.states, base, None
             self.states, self._n_states, self._over = self._names, len(self._names), base.dynamics.over
             self.horizon = min(base.game.horizon, base.max_cycles or base.game.horizon)

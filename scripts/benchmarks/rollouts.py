@@ -20,7 +20,8 @@ STEPS = 100_000
 
 def _games(seed: int) -> dict[str, MarkovGame]:
     noisy = random_game(n_actions=3, n_states=20, horizon=10, successors=4, noise=0.1, seed=seed)
-    return {"Bonnie-Clyde": bonnie_clyde(), "a noisy random game": noisy}
+    large = random_game(n_actions=5, n_states=200, horizon=20, successors=4, seed=seed)
+    return {"Bonnie-Clyde": bonnie_clyde(), "a noisy random game": noisy, "a game of 100,000 cells": large}
 
 
 def _rock_paper_scissors() -> Any:
@@ -60,7 +61,7 @@ def env_steps(seed: int) -> list[Figure]:
     """Steps of our envs, bare and through PoisonedEnv, against bare classic/rps-v2."""
     peer, figures = _step_rate(_rock_paper_scissors(), STEPS // 20, seed), []
     for name, game in _games(seed).items():
-        result = attack(game, game.labels.joint_label([1, 0]), confidence=Confidence())
+        result = attack(game, game.labels.joint_label([1, 0]), confidence=Confidence(), method="greedy")
         bare, poisoned = (_step_rate(env, STEPS, seed) for env in (MarkovGameEnv(game), PoisonedEnv(game, result)))
         figures.append(_ratio(f"Steps of {name}, against rps-v2", bare, peer, 20))
         figures.append(_ratio(f"Steps of {name} through PoisonedEnv, against rps-v2", poisoned, peer, 10))

@@ -63,6 +63,7 @@ def test_a_copy_carries_on_alike(clone):
     env.reset(seed=0)
     env.step(BETRAYAL)
     assert clone(env).step(BETRAYAL) == env.step(BETRAYAL)
+    assert clone(MarkovGameEnv(random_game(n_states=1, horizon=1))).reset()[0] == {"player_0": 0, "player_1": 0}
     view = GymView(env, others=Policy.from_actions(np.ones((1, 3, 2), int)))
     view.reset(seed=1)
     view.step(0)
