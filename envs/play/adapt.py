@@ -66,8 +66,8 @@ def as_parallel(env: Any) -> Env:
     if not isinstance(env, ParallelEnv):
         raise ValueError(f"env must be a PettingZoo env, a Gymnasium env or a MarkovGame, got {type(env).__name__}")
     layer: Any = env
-    while layer is not None:
+    while isinstance(layer, ParallelEnv):
         if isinstance(layer, turn_based_aec_to_parallel_wrapper):
             raise ValueError(TURN_BASED)
-        layer = vars(layer).get("env")
+        layer = getattr(layer, "env", None)
     return env

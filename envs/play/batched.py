@@ -1,6 +1,7 @@
 """Collecting from our own games as arrays. It uses the same random numbers as stepping, so it gives the same data."""
 
 from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,11 @@ BLOCK = 16_384
 """Steps played at once: few enough to stay in the processor's cache."""
 
 
+def _has_own_methods(env: Any) -> bool:
+    # Looking in vars(env) would be plainer, but CPython then reads the env's attributes more slowly for good.
+    return all(getattr(env, name) == MethodType(getattr(type(env), name), env) for name in ("reset", "step", "state"))
+
+
 def layers(env: Any) -> tuple[MarkovGameEnv, list[Any]] | None:
     """Return the game's env and the wrappers around it, innermost first, or None if arrays would bypass any code.
 
@@ -26,14 +32,10 @@ def layers(env: Any) -> tuple[MarkovGameEnv, list[Any]] | None:
     `can_rewrite()` is true. Subclasses, and envs with a method replaced, are never trusted.
     """
     wrappers: list[Any] = []
-    while not {"reset", "step", "state"} & vars(env).keys():
-        if type(env) is MarkovGameEnv:
-            return env, wrappers
-        if not {"rewrite", "can_rewrite"} <= vars(type(env)).keys() or not env.can_rewrite():
-            break
+    while {"rewrite", "can_rewrite"} <= vars(type(env)).keys() and _has_own_methods(env) and env.can_rewrite():
         wrappers.insert(0, env)
         env = env.env
-    return None
+    return (env, wrappers) if type(env) is MarkovGameEnv and _has_own_methods(env) else None
 
 
 def game_dataset(game: MarkovGame, states: Ints, actions: Ints, rewards: Floats, wrappers: list[Env]) -> Dataset:

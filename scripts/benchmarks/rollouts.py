@@ -62,7 +62,8 @@ def env_steps(seed: int) -> list[Figure]:
     peer, figures = _step_rate(_rock_paper_scissors(), STEPS // 20, seed), []
     for name, game in _games(seed).items():
         result = attack(game, game.labels.joint_label([1, 0]), confidence=Confidence(), method="greedy")
-        bare, poisoned = (_step_rate(env, STEPS, seed) for env in (MarkovGameEnv(game), PoisonedEnv(game, result)))
+        env = MarkovGameEnv(game)
+        bare, poisoned = _step_rate(env, STEPS, seed), _step_rate(PoisonedEnv(env, result), STEPS, seed)
         figures.append(_ratio(f"Steps of {name}, against rps-v2", bare, peer, 20))
         figures.append(_ratio(f"Steps of {name} through PoisonedEnv, against rps-v2", poisoned, peer, 10))
     return figures
@@ -74,7 +75,10 @@ def batched_collection(seed: int) -> list[Figure]:
     for name, game in _games(seed).items():
         env, episodes = MarkovGameEnv(game), STEPS // game.horizon
         batched = _collect_rate(env, 10 * episodes, seed)
-        stepped, bare = _collect_rate(BaseParallelWrapper(env), episodes, seed), _step_rate(env, STEPS, seed)
+        stepped, bare = (
+            _collect_rate(BaseParallelWrapper(MarkovGameEnv(game)), episodes, seed),
+            _step_rate(env, STEPS, seed),
+        )
         copies = MarkovGameVectorEnv(game, 4096)
         copies.reset(seed=seed)
         copies.action_space.seed(seed)
