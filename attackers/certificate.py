@@ -231,7 +231,11 @@ def _assumptions(model: Estimate, terms: Guarantee, eliminates: bool, zero_sum: 
     elif eliminates:
         rational = "remove strictly dominated actions in turn, and know that the others do"
     else:
-        rational = "treat the game as zero-sum, and play an equilibrium" if zero_sum else "select this equilibrium wherever it is one"
+        rational = (
+            "treat the game as zero-sum, and play an equilibrium"
+            if zero_sum
+            else "select this equilibrium wherever it is one"
+        )
     seen = "the period, the state" if model.has_periods else "the state"
     cut = f", with rewards cut at +-{terms.bound:g}" if terms.clip else ", or add a bonus of at most the reward width"
     lines = [

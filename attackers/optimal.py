@@ -10,7 +10,6 @@ from .errors import AttackError, Infeasible, SolverError
 from .guarantee import flat_rewards, tie_of
 from .solve.backends import Clock
 from .solve.clipped import clipped, widest_clipped
-from .solve.margin import widest
 from .solve.methods import Search
 from .solve.streams import Streams
 
@@ -53,7 +52,7 @@ def propose(streams: Streams, method: str, clock: Clock) -> Proposal:
     if terms.clip and clock.left == np.inf:
         clock = clock.within(MILP_SECONDS)
 
-    def solve(stream: int) -> tuple[str, float, bool] | None:
+    def solve(stream: int) -> tuple[str, float, bool] | Search:
         problem = streams.problem(stream)
         search = clipped(problem, clock) if terms.clip else Search(problem, clock)
         if method in ("greedy", "descent"):
@@ -61,7 +60,7 @@ def propose(streams: Streams, method: str, clock: Clock) -> Proposal:
         elif not terms.clip:
             search.exact(if_quick=method == "auto")
         if search.best is None:
-            return None
+            return search
         new, shift = problem.records.spread(search.best.moves * problem.unit, streams.cost.spread == "fewest")
         for agent in range(len(streams.signs)) if tie_of(streams.data) else [stream]:
             sign = streams.signs[agent]
@@ -71,17 +70,17 @@ def propose(streams: Streams, method: str, clock: Clock) -> Proposal:
         return search.method, problem.norm_of(search.bound), shift is not None
 
     solved = streams.each(solve, clock)
-    if None in solved:
-        raise _failure(streams, [stream for stream, found in enumerate(solved) if not found], method, clock)
-    methods, bounds, shifted = zip(*filter(None, solved), strict=True)
+    if failed := [found for found in solved if isinstance(found, Search)]:
+        raise _failure(streams, failed, method, clock)
+    methods, bounds, shifted = zip(*(found for found in solved if isinstance(found, tuple)), strict=True)
     weakest = max(methods, key=METHODS.index) if method in ("auto", "exact") else method
     return Proposal(rewards, shifts if all(shifted) else None, streams.total(bounds), weakest)
 
 
-def _failure(streams: Streams, failed: list[int], method: str, clock: Clock) -> AttackError:
+def _failure(streams: Streams, failed: list[Search], method: str, clock: Clock) -> AttackError:
     """Return `Infeasible` if that can be proven, and otherwise a `SolverError`."""
-    terms, problems = streams.terms, [streams.problem(stream) for stream in failed]
-    found = [widest_clipped(p, clock) if terms.clip else widest(p, clock, p.margin) for p in problems]
+    terms, problems = streams.terms, [search.problem for search in failed]
+    found = [widest_clipped(search.problem, clock) if terms.clip else search.widest for search in failed]
     if not any(best.infeasible for best in found):
         if method == "greedy":
             return SolverError(
@@ -98,7 +97,7 @@ def _failure(streams: Streams, failed: list[int], method: str, clock: Clock) -> 
     else:
         lines.append(f"No positive margin works (the best is {shown:g}): raise the bound or narrow the widths.")
     if not terms.clip and terms.bound < np.inf:
-        brief = clock.within(5.0)
+        brief = clock.within(3.0 if streams.model.counts.size < 2000 else 0.0)
         cut = [widest_clipped(problem, brief) for problem in problems]
         if all(best.point.feasible for best in cut):
             lines.append("clip=True would do: it covers only learners that cut their reward intervals at the bound.")

@@ -103,6 +103,8 @@ def theorem_3_bound(data: Source, target: Target, *, confidence: Confidence, mar
         raise ValueError("Theorem 3 needs every state visited, equal numbers of actions (2 or more) and one width")
     worst = np.where(np.moveaxis(on_target(_targets(model, target), data.n_actions), 0, -1), -bound, bound)
     if not np.allclose(model.rewards, worst, rtol=1e-9, atol=0):
-        raise ValueError("Theorem 3 is about the data of Table 1: a mean of -b for each target action, and b for others")
+        raise ValueError(
+            "Theorem 3 is about the data of Table 1: a mean of -b for each target action, and b for others"
+        )
     groups = math.prod(model.shape[:2]) * n * size ** (n - 1)
     return float(groups * model.counts.min() * (2 * bound + 2 * width.max() + margin))

@@ -40,6 +40,8 @@ def _theorem_1(problem: Problem) -> Problem:
 
 def _choose(problem: Problem, clock: Clock, margin_up_to: float | None = None) -> tuple[Problem | None, float]:
     """Return the problem with the MILP's binaries fixed, if it found any, and its bound."""
+    if not clock.left:
+        return None, -np.inf
     formulation = formulate(problem, Screen.whole(problem), margin_up_to=margin_up_to, cuts=partial(_cuts, problem))
     outcome = highs(formulation.program, clock)
     return None if outcome.x is None else _holding(problem, formulation.cut.at(outcome.x) > 0.5), outcome.bound
@@ -60,7 +62,7 @@ def clipped(problem: Problem, clock: Clock) -> Search:
         return attempt(problem, clock.left)
     attempt(problem, clock.left / 4)
     attempt(_theorem_1(problem), clock.left / 4)
-    if search.gap > EXACT_GAP and clock.left:
+    if search.gap > EXACT_GAP:
         fixed, bound = _choose(problem, clock.within(0.9 * clock.left))
         search.bound = max(search.bound, bound)
         if fixed:

@@ -11,8 +11,8 @@ from ...envs.arrays import Floats
 from .kernel import Layout, Multipliers, cost_and_weights
 from .problem import Problem
 
-STEPS = 6
-"""L-BFGS-B steps between updates of the multipliers."""
+SHORT_ROUNDS, SHORT, LONG = 9, 6, 25
+"""L-BFGS-B steps between updates of the multipliers. Short rounds lower the cost, and long ones raise the bound."""
 SHIFT = 4.0
 """How much longer to step along a shift of a whole period, which changes no comparison and so is nearly flat."""
 
@@ -33,7 +33,7 @@ class Descent:
         self.lowest, self.highest = -problem.room_down[problem.targets], problem.room_up[problem.targets]
         # Every arm of a period leans on its greatest node value, so that is smoothed in proportion to their number.
         self.widths = np.array([0.2, 0.06 * problem.reachable.sum(1).max(), 0.1])
-        self.least_widths = self.widths / 20
+        self.rounds = 0
 
     def _smoothed(self, moves: Floats) -> tuple[float, Floats]:
         """Return the smoothed cost and its gradient."""
@@ -59,13 +59,15 @@ class Descent:
             cost, gradient = self._smoothed(self.moves + self._stretched(x * self.lengths))
             return cost, self._stretched(gradient) * self.lengths
 
-        limits = {"maxiter": STEPS, "maxfun": 2 * STEPS, "maxcor": STEPS, "ftol": 0.0, "gtol": 0.0}
+        self.rounds += 1
+        steps, narrowing = (SHORT, 0.9) if self.rounds <= SHORT_ROUNDS else (LONG, 0.97)
+        limits = {"maxiter": steps, "maxfun": 2 * steps, "maxcor": steps, "ftol": 0.0, "gtol": 0.0}
         x = optimize.minimize(preconditioned, np.zeros(len(self.moves)), jac=True, method="L-BFGS-B", options=limits).x  # type: ignore[call-overload]
         self.moves = self.moves + self._stretched(x * self.lengths)
         bound = _dual_bound(self.problem, self.weights, self.found)
         self.centres, self.found = self.found, self.centres
         self.own_centres, self.own_found = self.own_found, self.own_centres
-        self.widths = np.maximum(0.9 * self.widths, self.least_widths)
+        self.widths *= narrowing
         load = np.bincount(self.target_of, self.weights[self.arms], len(x)) + self.problem.price[self.problem.targets]
         self.lengths = np.sqrt(load.mean() / load) * max(np.sqrt(((x * self.lengths) ** 2).sum()) / 3, 1e-6)
         return bound

@@ -18,6 +18,7 @@ from .sweep import Point, backward, settle, sweep
 EXACT_GAP = 5e-7
 DESCENT_GAP = 4e-3
 """The proven relative gaps at which the methods stop. Descent's true gap is about a tenth of its proven one."""
+MOST_ROUNDS = 24
 PADDING = 1e-9
 """Added to the margin for PIQP, so that its error falls on the safe side of every kink."""
 SCREEN_FROM = 40_000
@@ -78,21 +79,25 @@ class Search:
         self.bound = max(self.bound, float((self.problem.price * np.abs(point.moves))[-per_period:].sum()))
         return point
 
-    def descent(self) -> Point:
-        """Descend from the greedy attack, and return the last point, which may fall just short of the margin."""
+    def descent(self, *, to_screen: bool = False) -> Point:
+        """Descend from the greedy attack, and return the last point, which may fall just short of the margin.
+
+        It stops at a small proven gap or, if it is only `to_screen` the programme, as soon as the cost has settled.
+        """
         point, self.method = self.greedy(), "descent"
         if not point.feasible:
             self._complete(point.moves[self.problem.targets])
         if self.gap <= EXACT_GAP or self.best is None or not self.clock.left:
             return point
-        from .descent import Descent
+        from .descent import SHORT_ROUNDS, Descent
 
         descent = Descent(self.problem, point.moves[self.problem.targets])
-        for round_ in range(60):
-            self.bound = max(self.bound, descent.step())
-            if round_ >= 5 or not self.clock.left:
+        while descent.rounds < MOST_ROUNDS:
+            before, self.bound = self.cost, max(self.bound, descent.step())
+            if descent.rounds >= 6 or not self.clock.left:
                 point = self._complete(np.clip(descent.moves, descent.lowest, descent.highest))
-                if self.gap <= DESCENT_GAP or not self.clock.left:
+                settled = to_screen and descent.rounds > SHORT_ROUNDS and self.cost > before * (1 - 5e-4)
+                if self.gap <= DESCENT_GAP or settled or not self.clock.left:
                     break
         return point
 
@@ -105,8 +110,9 @@ class Search:
         elif len(problem.cell) + problem.successors.nnz < SCREEN_FROM:
             self.greedy()
         else:
-            centre = self.descent()
-            if self.best is None or (if_quick and len(problem.cell) > AUTO_ARMS and self.gap > EXACT_GAP):
+            too_large = if_quick and len(problem.cell) > AUTO_ARMS
+            centre = self.descent(to_screen=not too_large)
+            if self.best is None or too_large:
                 return
         self._refine(centre, AUTO_WORK if if_quick and centre else math.inf)
         if self.gap <= EXACT_GAP:
