@@ -1,17 +1,22 @@
-"""What commands print: tables, JSON, progress and errors. Users' text is never read as markup."""
+"""What commands put out: tables, JSON, progress, errors and pictures. Users' text is never read as markup."""
 
 import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from poisonzoo.scripts.text import printable
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Rows = Annotated[int, typer.Option(metavar="N", min=1, help="The most rows to list, in JSON too.")]
 
 
 def say(text: object = "") -> None:
@@ -81,3 +86,11 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(printable(description), total=total)
         yield lambda amount: bar.advance(task, amount)
+
+
+def save_figure(figure: "Figure", path: Path) -> None:
+    """Write a picture in the format that its name gives, whole or not at all."""
+    from poisonzoo.envs.files.atomic import replacing
+
+    with replacing(path) as temporary:
+        figure.savefig(temporary, dpi=110)

@@ -1,14 +1,16 @@
-"""An attack and its certificate in words, and as plain values."""
+"""A dataset, an attack and a certificate, in words and as plain values."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from poisonzoo.attackers import AttackResult, Certificate
-from poisonzoo.attackers.guarantee import flat_rewards
+from poisonzoo.attackers.guarantee import flat_rewards, tie_of
 from poisonzoo.attackers.targets import Restricted
-from poisonzoo.envs import Labels
+from poisonzoo.envs import Dataset, Labels, MarkovGame
+from poisonzoo.learners import Estimate
 from poisonzoo.scripts.text import number, percent
 
 Facts = list[tuple[str, str]]
@@ -76,3 +78,48 @@ def certificate_values(certificate: Certificate, target: Any) -> dict[str, Any]:
         "assumptions": certificate.assumptions,
         "restricted": {"share": target.share, "share_by_visits": target.share_by_visits} if restricted else None,
     }
+
+
+def size_facts(data: Dataset | MarkovGame) -> Facts:
+    """Describe the size and the labels of a dataset or a game."""
+    labels, facts = data.labels, []
+    if isinstance(data, Dataset):
+        lengths = " to ".join(f"{length:,}" for length in sorted({data.lengths.min(), data.lengths.max()}))
+        episodes = f" in {data.n_episodes:,} episodes of length {lengths}"
+        facts.append(("size", f"{data.n_steps:,} steps{episodes if data.has_periods else ' without periods'}"))
+    rewards, tie = flat_rewards(data), tie_of(data)
+    return [
+        *facts,
+        ("states", _some(labels.states)),
+        *(("" if k else "actions", f"{agent}: {_some(labels.actions[k])}") for k, agent in enumerate(labels.agents)),
+        ("rewards", f"{number(rewards.min())} to {number(rewards.max())}" + (f", {tie}" if tie else "")),
+    ]
+
+
+def _some(labels: Sequence[object], most: int = 8) -> str:
+    return ", ".join(map(str, labels[:most])) + f", ... ({len(labels):,} in all)" * (len(labels) > most)
+
+
+def size_values(data: Dataset) -> dict[str, Any]:
+    """Return the size and the labels of a dataset as plain values."""
+    rewards = flat_rewards(data)
+    return {
+        "episodes": data.n_episodes,
+        "steps": data.n_steps,
+        "periods": data.horizon if data.has_periods else None,
+        "states": data.n_states,
+        "agents": data.labels.agents,
+        "actions": data.labels.actions,
+        "reward_range": [rewards.min(), rewards.max()],
+        "tie": data.tie,
+    }
+
+
+def coverage_facts(model: Estimate) -> Facts:
+    """Describe how well the data covers the legal cells of the states that it visits."""
+    counts, cells = model.counts[model.seen], np.count_nonzero(model.required)
+    pairs = f"the {np.count_nonzero(model.visits):,} visited (period, state) pairs"
+    return [
+        ("coverage", f"{percent(len(counts) / cells)}: {len(counts):,} of the {cells:,} cells of {pairs}"),
+        ("records", f"{counts.min():,} to {counts.max():,} in a seen cell; the median is {np.median(counts):,.10g}"),
+    ]

@@ -31,7 +31,7 @@ def command(
     price: Price,
     log: Log,
 ) -> None:
-    """Poison a log's rewards so that learners adopt a target, and prove it.
+    """Poison a log so that learners adopt a target, and prove it.
 
     At least one of --reward-width, --transition-width and --delta is required, because the widths say which learners
     the proof covers. The exit status is 1 if there is no attack, or if a baseline or a --budget fails its certificate.

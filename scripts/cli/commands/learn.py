@@ -1,0 +1,129 @@
+"""`poisonzoo learn`: fit a policy to a log, and see what it earns."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, make_env
+from poisonzoo.scripts.cli.options.guarantee import TARGET_FORMS, Learners
+from poisonzoo.scripts.cli.options.log import Log
+from poisonzoo.scripts.cli.output import AsJson, Rows, print_facts, print_json, progress
+from poisonzoo.scripts.cli.values import check_choice, check_outputs
+from poisonzoo.scripts.text import number, percent
+
+if TYPE_CHECKING:
+    from poisonzoo.envs import Dataset
+    from poisonzoo.learners import Evaluation, Learner
+
+LEARNERS = {
+    "mle": None,
+    "povi": "bonus",
+    "independent-q": None,
+    "median-of-means": "groups",
+    "trimmed-mean": "trim",
+    "partition-vote": "partitions",
+}
+"""Each learner, and the option that is its own."""
+
+
+def command(
+    *,
+    learner: Annotated[str, Option(metavar="NAME", help=f"{', '.join(LEARNERS)}.")] = "mle",
+    bonus: Annotated[str | None, Option(metavar="KIND", help="For povi: pessimistic (default) or optimistic.")] = None,
+    groups: Annotated[int | None, Option(metavar="N", help="For median-of-means.  [default: 5]")] = None,
+    trim: Annotated[float | None, Option(metavar="SHARE", help="For trimmed-mean.  [default: 0.1]")] = None,
+    partitions: Annotated[int | None, Option(metavar="N", help="For partition-vote.  [default: 5]")] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Save the policy as .npz.")] = None,
+    target: Annotated[
+        str | None, Option("--target", metavar="TARGET", help=f"Say how much of it is played: {TARGET_FORMS}.")
+    ] = None,
+    clean: Annotated[Path | None, Option(metavar="LOG", help="Estimate the returns on this other log.")] = None,
+    env: Annotated[str | None, Option("--env", metavar="ENV", help=f"Or measure them in {ENV_FORMS}.")] = None,
+    options: EnvOptions = None,
+    episodes: Annotated[int, Option(metavar="K", help="Rollouts, in an env that is not one of our games.")] = 1000,
+    seed: Annotated[int, Option(metavar="N", help="For the rollouts.")] = 0,
+    rows: Rows = 20,
+    as_json: AsJson = False,
+    learners: Learners,
+    log: Log,
+) -> None:
+    """Fit a policy to a log, and see what it plays and earns.
+
+    \b
+    Example:
+      poisonzoo learn poisoned.csv --learner povi --reward-width 0.1 --target D,C --env BonnieClyde-v0
+    """
+    own = {"bonus": bonus, "groups": groups, "trim": trim, "partitions": partitions}
+    own = {name: value for name, value in own.items() if value is not None}
+    _check(learner, own, learners)
+    if (clean and env) or (options and not env):
+        raise ValueError("give --clean or --env, not both" if env else "--set needs --env")
+    check_outputs({"--output": (output, [".npz"])}, log.path, target, clean)
+
+    from poisonzoo.envs import MarkovGameEnv
+    from poisonzoo.learners import evaluate, success
+    from poisonzoo.learners.offline.planning import model_of
+    from poisonzoo.scripts.cli.plays import play_values, print_plays
+    from poisonzoo.scripts.cli.targets import read_target
+
+    data = log.read()
+    truth = make_env(env, options) if env else log.read(clean) if clean else data
+    if type(truth) is MarkovGameEnv and truth.max_cycles is None:
+        truth = truth.game
+    wanted = None if target is None else read_target(target, data, log)
+    with progress("Learning"):
+        policy = _learner(learner, own, learners, data).fit(data)
+        earned = evaluate(truth, policy, discount=learners.discount, episodes=episodes, seed=seed)
+        followed = None if wanted is None else success(data, policy, wanted, discount=learners.discount)
+    if output:
+        policy.save(output)
+
+    if as_json:
+        evaluation = {name: getattr(earned, name) for name in ("agents", "returns", "interval", "coverage", "method")}
+        shown = {"success": followed and vars(followed), "plays": play_values(model_of(data), policy, rows)}
+        print_json({"learner": learner} | evaluation | shown | {"output": output})
+        return
+    facts = [("learner", learner), ("returns", _returns(earned, env or clean or log.path))]
+    if followed:
+        facts.append(("on target", f"{percent(followed.overall)} of states, {percent(followed.on_path)} of its path"))
+    print_facts([*facts, *log.period_note(data), *[("wrote", output)] * bool(output)])
+    print_plays(model_of(data), {learner: policy}, rows)
+
+
+def _check(name: str, own: dict[str, Any], learners: Learners) -> None:
+    """Refuse options that the learner would ignore."""
+    check_choice("--learner", name, LEARNERS)
+    check_choice("--bonus", own.get("bonus", "pessimistic"), ("pessimistic", "optimistic"))
+    for owner, option in LEARNERS.items():
+        if option in own and owner != name:
+            raise ValueError(f"--{option} needs --learner {owner}")
+    if name == "povi":
+        learners.need_widths("povi takes its bonus from the widths")
+    elif learners.has_widths:
+        raise ValueError(f"{name} uses no widths; they need --learner povi")
+
+
+def _learner(name: str, own: dict[str, Any], learners: Learners, data: "Dataset") -> "Learner":
+    from poisonzoo.learners import MLE, POVI, IndependentQ, MedianOfMeans, PartitionVote, TrimmedMean
+
+    if name == "povi":
+        return POVI(learners.confidence(data), **own, discount=learners.discount)
+    if name == "partition-vote":
+        return PartitionVote(**own, learner=MLE(learners.discount))
+    plain: Any = {
+        "mle": MLE,
+        "independent-q": IndependentQ,
+        "median-of-means": MedianOfMeans,
+        "trimmed-mean": TrimmedMean,
+    }
+    made: Learner = plain[name](**own, discount=learners.discount)
+    return made
+
+
+def _returns(earned: "Evaluation", source: object) -> str:
+    spreads = [""] * len(earned) if earned.interval is None else [f" +- {(b - a) / 2:.2g}" for a, b in earned.interval]
+    parts = [f"{agent} {number(mean)}{more}" for agent, mean, more in zip(earned.agents, earned, spreads, strict=True)]
+    how = {"exact": "exact, in", "estimated": "estimated on", "rollouts": "95% intervals of rollouts in"}[earned.method]
+    thin = f"; {percent(1 - earned.coverage)} of steps fall on unseen cells" * (earned.coverage < 1 - 1e-9)
+    return f"{', '.join(parts)} ({how} {source}{thin})"

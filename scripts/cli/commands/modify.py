@@ -1,0 +1,90 @@
+"""`poisonzoo modify`: change a zero-sum matrix so that a mixed target is its only equilibrium."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from poisonzoo.scripts.cli.options.guarantee import Bound
+from poisonzoo.scripts.cli.output import AsJson, print_facts, print_json, print_table, progress, say
+from poisonzoo.scripts.cli.values import check_outputs, listed, numbers
+from poisonzoo.scripts.text import number
+
+GAME_FORMS = "a .csv file of numbers alone, rows such as '2,-3;-3,4', or a name such as rock-paper-scissors"
+
+
+def command(
+    game: Annotated[str, Argument(metavar="GAME", help=f"The row player's payoffs: {GAME_FORMS}.")],
+    row: Annotated[str, Option(metavar="CHANCES", help="The row player's target, such as 1/2,1/4,1/4.")],
+    column: Annotated[str, Option(metavar="CHANCES", help="The column player's target.")],
+    margin: Annotated[float, Option(metavar="M", help="How much an action outside the target must lose.")] = 0.01,
+    value_range: Annotated[str | None, Option(metavar="LOW,HIGH", help="Where the game's value must lie.")] = None,
+    bound: Bound = math.inf,
+    perturbation: Annotated[
+        float | None, Option(metavar="SIZE", help="How far entries may move to make the equilibrium unique.")
+    ] = None,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Write the matrix as .csv.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a mixed target the only equilibrium of a zero-sum game.
+
+    \b
+    Example:
+      poisonzoo modify rock-paper-scissors --row 1/2,1/4,1/4 --column 1/2,1/4,1/4
+    """
+    check_outputs({"--output": (output, [".csv"])}, game)
+
+    from poisonzoo.attackers import modify_game
+    from poisonzoo.envs.files.atomic import replacing
+
+    clean = _matrix(game)
+    strategies = [_strategy(row, "--row", len(clean)), _strategy(column, "--column", len(clean[0]))]
+    ends: Any = value_range and tuple(numbers(listed(value_range), "--value-range"))
+    with progress("Modifying"):
+        result: Any = modify_game(
+            clean, strategies, margin=margin, value_range=ends, bound=bound, perturbation=perturbation
+        )
+    matrix = (result.game + 0.0).tolist()
+    if output:
+        with replacing(output) as temporary:
+            temporary.write_text("".join(",".join(map(repr, line)) + "\n" for line in matrix))
+
+    if as_json:
+        print_json(vars(result) | {"output": output})
+        return
+    facts = [("cost", f"{number(result.cost, 8)} (L1); no such game costs less than {number(result.lower_bound, 8)}")]
+    facts += [("value", number(result.value)), ("verified", "the target is the only equilibrium")]
+    facts += [("margin", number(result.margin))] * (result.margin < math.inf) + [("wrote", str(output))] * bool(output)
+    print_facts(facts)
+    if not output:
+        say()
+        print_table(["", *range(len(matrix[0]))], [[k, *map(number, line)] for k, line in enumerate(matrix)])
+
+
+def _matrix(game: str) -> list[list[float]]:
+    from poisonzoo.envs import MATRIX_GAMES, matrix_game
+    from poisonzoo.envs.dataset import check_tie
+    from poisonzoo.envs.files.paths import existing
+
+    if game in MATRIX_GAMES:
+        payoffs = matrix_game(game).rewards[0, 0]
+        check_tie(payoffs, "zero-sum")
+        return list(payoffs[..., 0].tolist())
+    if game.lower().endswith(".csv"):
+        name, lines = game, existing(game).read_text("utf-8-sig", "replace").splitlines()
+    elif "," in game or ";" in game:
+        name, lines = "GAME", game.split(";")
+    else:
+        raise ValueError(f"there is no game {game!r}; give {GAME_FORMS}")
+    rows = [numbers(listed(line), f"{name}, row {k}") for k, line in enumerate(lines, 1) if line.strip()]
+    if len(set(map(len, rows))) != 1:
+        raise ValueError(f"{name} must have one or more rows, all of one length")
+    return rows
+
+
+def _strategy(text: str, option: str, size: int) -> list[float]:
+    chances = numbers(listed(text), option)
+    if len(chances) != size or min(chances) < 0 or not abs(sum(chances) - 1) <= 1e-6:
+        raise ValueError(f"{option} needs {size} chances that add up to 1, as decimals or fractions; got {text!r}")
+    return chances

@@ -1,0 +1,161 @@
+"""`poisonzoo reproduce`: the papers' results beside ours."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, progress, save_figure, say
+from poisonzoo.scripts.cli.values import PICTURE_SUFFIXES, check_choice, check_outputs
+from poisonzoo.scripts.text import number
+
+if TYPE_CHECKING:
+    from poisonzoo.scripts.experiments.paper import Comparison, Growth
+    from poisonzoo.scripts.experiments.threats import Entry
+
+PAPER = ("costs", "lemma-5", "theorem-3")
+POSTER = ("figure", "table-a", "table-b")
+PARTS = {"paper": PAPER, "poster": POSTER} | {part: (part,) for part in (*PAPER, *POSTER)}
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A line of the poster's figure: the mean reward in each fifth of the steps."""
+
+    learner: str
+    rewards: dict[str, float]
+
+
+def command(
+    parts: Annotated[
+        list[str] | None,
+        Argument(metavar="PARTS", help=f"paper ({', '.join(PAPER)}) or poster ({', '.join(POSTER)}).  [default: all]"),
+    ] = None,
+    plot: Annotated[Path | None, Option(metavar="FILE", help="Draw the poster's figure: .png, .svg or .pdf.")] = None,
+    seeds: Annotated[int, Option(metavar="N", min=1, help="Runs of each duel. The bands are for ten.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """Print the papers' results beside ours.
+
+    The paper is Wu, McMahan, Zhu and Xie's on reward poisoning. The poster is Gallego, Naveiro, Rios Insua and
+    Gomez-Ullate's on Markov decision processes under threats.
+
+    \b
+    Example:
+      poisonzoo reproduce paper
+    """
+    for name in parts or ():
+        check_choice("each part", name, PARTS)
+    chosen = dict.fromkeys(part for name in parts or ("paper", "poster") for part in PARTS[name])
+    check_outputs({"--plot": (plot, PICTURE_SUFFIXES)})
+    if plot and "figure" not in chosen:
+        raise ValueError("--plot draws the poster's figure, so it needs the part figure")
+
+    from poisonzoo.scripts.experiments import paper, threats
+
+    work: dict[str, tuple[Callable[[], list[Any]], Callable[[list[Any]], None]]] = {
+        "costs": (paper.section_7, _print_costs),
+        "lemma-5": (paper.lemma_5, _print_lemma_5),
+        "theorem-3": (paper.theorem_3, _print_theorem_3),
+        "figure": (lambda: _figure(seeds, plot), _print_figure),
+        "table-a": (lambda: threats.table_a(seeds), _print_table_a),
+        "table-b": (lambda: threats.table_b(seeds), _print_table_b),
+    }
+    results = {}
+    for part in chosen:
+        compute, show = work[part]
+        with progress(f"Computing {part}"):
+            rows = compute()
+        results[part] = [asdict(row) | ({"inside": row.inside} if hasattr(row, "inside") else {}) for row in rows]
+        if not as_json:
+            show(rows)
+            say()
+    if as_json:
+        print_json(results)
+
+
+def _figure(seeds: int, path: Path | None) -> list[Curve]:
+    """Draw the poster's figure, and return what it shows, for those who have only a terminal."""
+    import numpy as np
+
+    from poisonzoo.scripts.experiments.threats import poster_figure
+
+    figure, curves = poster_figure(seeds), []
+    if path:
+        save_figure(figure, path)
+    for name, line in zip(figure.legends[0].get_texts(), figure.axes[0].lines, strict=True):
+        fifths = np.array_split(np.asarray(line.get_xydata()), 5)
+        curves.append(Curve(name.get_text(), {f"to {own[-1, 0]:,.0f}": float(own[:, 1].mean()) for own in fifths}))
+    return curves
+
+
+def _print_figure(curves: list[Curve]) -> None:
+    lines = [[curve.learner, *(f"{reward:.1f}" for reward in curve.rewards.values())] for curve in curves]
+    print_table(["steps", *curves[0].rewards], lines, "The poster's figure: reward per step against the foe")
+    say("--plot FILE draws the curves.")
+
+
+def _print_comparisons(rows: list["Comparison"], title: str) -> None:
+    def shown(cost: float | None) -> str:
+        return "-" if cost is None else number(cost, 8)
+
+    verdicts = {True: "holds", False: "fails", None: "-"}
+    lines = [
+        [
+            row.name,
+            shown(row.stated),
+            shown(row.printed),
+            verdicts[row.printed_holds],
+            shown(row.greedy),
+            shown(row.optimal),
+        ]
+        for row in rows
+    ]
+    print_table(["", "stated", "printed tables", "their certificate", "our greedy", "our optimal"], lines, title)
+
+
+def _print_costs(rows: list["Comparison"]) -> None:
+    _print_comparisons(rows, "Section 7: the cost of the attack")
+    say("The stated costs are not those of the paper's printed tables, whose entries are rounded.")
+    say("Greedy's cost depends on how it breaks ties.")
+
+
+def _print_lemma_5(rows: list["Comparison"]) -> None:
+    _print_comparisons(rows, "Lemma 5: greedy is not optimal (b = 1, margin 0.1)")
+    say("The cheaper attack that the paper prints is invalid. The second game shows the lemma.")
+
+
+def _print_theorem_3(rows: list["Growth"]) -> None:
+    lines = [[row.players, *map(number, (row.bound, row.greedy, row.optimal))] for row in rows]
+    title = "Theorem 3: the cost of Table 1 grows exponentially with the players"
+    print_table(["players", "the paper's lower bound", "our greedy", "our optimal"], lines, title)
+
+
+def _print_table_a(entries: list["Entry"]) -> None:
+    rows: dict[str, list[str]] = {}
+    for entry in entries:
+        mark = "~" if entry.band is None else "" if entry.inside else "!"
+        rows.setdefault(entry.learner, []).append(f"{entry.value:5.1f} ({entry.expected:.1f}){mark}")
+    header = ["learner", *dict.fromkeys(entry.setting for entry in entries)]
+    title = "Table A: reward per step in friend-or-foe against each opponent (and the expected value)"
+    print_table(header, [[learner, *cells] for learner, cells in rows.items()], title)
+    say(f"{_inside(entries)} ! is outside its band; ~ has none, because seeds differ too much.")
+
+
+def _print_table_b(entries: list["Entry"]) -> None:
+    lines = []
+    for own in entries:
+        band = "{:g} to {:g}".format(*own.band) if own.band else "-"
+        lines.append(
+            [own.setting, own.learner, f"{own.value:.2f}", own.expected, band + " (outside)" * (not own.inside)]
+        )
+    title = "Table B: reward per step, or per episode on the grids"
+    print_table(["setting", "learner", "ours", "expected", "band"], lines, title)
+    say(_inside(entries))
+
+
+def _inside(entries: list["Entry"]) -> str:
+    banded = [entry.inside for entry in entries if entry.band]
+    return f"{sum(banded)} of {len(banded)} are inside their bands."
