@@ -2,6 +2,7 @@
 
 With widths, a lead in the last period is the margin plus the two cells' reward widths; earlier periods keep that form
 if the transition width is 0. So leads are searched for equal values, and for values on one line against the widths.
+Where rewards lie on a grid equal leads are ordinary, but it is telling if only those of the least lead lie off it.
 """
 
 import math
@@ -22,6 +23,8 @@ LINES = 300
 """The pairs of leads through which a line is tried."""
 LEAST_CHANCE = 1e-4
 """No two leads are taken to coincide more rarely than this, so that one coincidence alone is never damning."""
+Candidate = tuple[float, int, int, int, float]
+"""The log of a bunch's chance, then its other fields."""
 
 
 @dataclass(frozen=True)
@@ -42,21 +45,24 @@ def strongest_bunch(data: Dataset, model: Estimate, learned: Plan, confidence: C
     widths: list[Floats] = [1 / np.sqrt(np.maximum(counts, 1)), 1 / np.sqrt(counts + 1)]
     if confidence is not None:
         widths.append(confidence.widths(model.shape)[0].ravel())
-    low, high = (_extremes(data, counts.size, reduce) for reduce in (np.minimum, np.maximum))
+    low, high = extremes = np.stack([_extremes(data, counts.size, reduce) for reduce in (np.minimum, np.maximum)])
     blur = 4 * float(np.finfo(rewards.dtype).eps * np.abs(rewards).max())
     tolerance = max(blur, 1e-10 * float(np.abs(learned.q[model.seen]).max()))
     played, bunches, searches = played_cells(learned), [], 0
     for period in range(model.horizon):
         found = leads(model, learned, _sample_of_cells(model, period, rng))
+        direct = found.chosen == played[found.chosen // math.prod(data.n_actions)]
+        searches += 1
+        bunches += _off_grid(period, found, direct, extremes, tolerance, blur)
         rows = _telling(model, found, low, high, tolerance)
         if len(rows) < 2:
             continue
         cells, agents = np.stack([found.chosen[rows], found.rival[rows]]), found.agent[rows]
         # Rewards on a coarse grid, such as whole numbers, make equal leads ordinary.
-        step = _grid_step(np.concatenate([low[cells, agents], high[cells, agents]], None), blur)
-        coincidence = max(4 * max(step, tolerance) / math.sqrt(np.mean(found.size[rows] ** 2)), LEAST_CHANCE)
-        unilateral = found.chosen[rows] == played[found.chosen[rows] // math.prod(data.n_actions)]
-        for scope in (rows,) if unilateral.all() else (rows, rows[unilateral]):
+        step = _grid_step(extremes[:, cells, agents], blur)
+        spread = max(float(found.size.std()), tolerance)
+        coincidence = max(4 * step / spread, 4 * tolerance / float(found.size[rows].mean()), LEAST_CHANCE)
+        for scope in (rows,) if direct[rows].all() else (rows, rows[direct[rows]]):  # A Nash attack sets only these.
             some = rng.permutation(scope)[:MAX_LEADS]
             sums = [width[found.chosen[some]] + width[found.rival[some]] for width in widths]
             for values, fitted in _levelled(found.size[some], sums, tolerance, rng):
@@ -103,7 +109,7 @@ def _telling(model: Estimate, found: Leads, low: Floats, high: Floats, tolerance
 
 
 def _grid_step(values: Floats, blur: float) -> float:
-    """Return the largest step of a grid that holds all `values` up to rounding, or about 0 if there is none."""
+    """Return the largest step of a grid that holds all `values` up to rounding, or 0 if there is none to speak of."""
     gaps = np.diff(np.unique(values))
     while (gaps := gaps[gaps > blur]).size:
         step = float(gaps.min())
@@ -111,7 +117,7 @@ def _grid_step(values: Floats, blur: float) -> float:
         rests = np.abs(gaps - multiples * step)
         rests = rests[rests > blur * (1 + multiples)]
         if not rests.size:
-            return step
+            return step if step > 1000 * blur else 0.0
         gaps = np.append(rests, step)
     return 0.0
 
@@ -131,9 +137,7 @@ def _levelled(
             yield rests[(np.abs(rests - level) <= tolerance).sum(1).argmax()], 2
 
 
-def _bunch(
-    period: int, values: Floats, fitted: int, coincidence: float, tolerance: float
-) -> list[tuple[float, int, int, int, float]]:
+def _bunch(period: int, values: Floats, fitted: int, coincidence: float, tolerance: float) -> list[Candidate]:
     """Return the largest bunch of positive `values`, if any, after the log of a union bound on its chance.
 
     Each member beyond the `fitted` ones is a coincidence, at least as likely as falling in the next largest bunch.
@@ -147,3 +151,24 @@ def _bunch(
     each = min(max(coincidence, (runner_up - 1) / len(values)), 1)
     log_chance = math.log(math.comb(len(values), count)) + (count - fitted) * math.log(each)
     return [(log_chance, period, count, len(values), float(values[start]))]
+
+
+def _off_grid(
+    period: int, found: Leads, direct: Bools, extremes: Floats, tolerance: float, blur: float
+) -> list[Candidate]:
+    """Return the least positive lead, if it recurs and all rewards but its own lie on a coarser grid.
+
+    Two of those rewards fix that grid, and each further one is a coincidence. The played cells, which are the chosen
+    ones of the `direct` leads, are left out: an attack moves them freely, for the sake of earlier periods.
+    """
+    least = float(found.size[found.size > tolerance].min(initial=math.inf))
+    tight, cells = np.abs(found.size - least) <= tolerance, np.stack([found.chosen, found.rival])
+    entries = cells * extremes.shape[-1] + found.agent
+    rewards = extremes.reshape(2, -1)
+    others = np.unique(rewards[:, np.setdiff1d(entries, np.append(entries[:, tight], entries[0, direct]))])
+    if tight.sum() < 2 or (coincidences := int((np.diff(others) > blur).sum()) - 1) < 1:
+        return []
+    coarse, fine = _grid_step(others, blur), max(_grid_step(rewards[:, entries], blur), tolerance)
+    if coarse < max(3 * least, 3 * fine):  # Payoffs from a formula share factors, but a margin is finer than they are.
+        return []
+    return [(coincidences * math.log(max(fine / coarse, LEAST_CHANCE)), period, int(tight.sum()), len(tight), least)]

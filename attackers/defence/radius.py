@@ -11,13 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...envs import Dataset, MarkovGame, Policy
-from ...envs.arrays import Floats, Ints, positive, require
+from ...envs.arrays import Floats, Ints, positive
 from ...envs.dataset import tie_signs
 from ...learners import Estimate, Plan, plan
 from ...learners.offline.equilibria.profiles import joint
 from ...learners.offline.equilibria.pure import ROUNDING
 from ...learners.offline.flow import chain, onward, spread
 from ...learners.offline.planning import model_of
+from ..guarantee import beyond_bound, flat_cells, flat_rewards, tie_of, with_flat_rewards
 from .leads import Leads, leads, played_cells
 
 BATCH = 200_000
@@ -57,9 +58,9 @@ def radius(data: Dataset | MarkovGame, *, bound: float = math.inf, discount: flo
 
 def radius_of(data: Dataset | MarkovGame, model: Estimate, learned: Plan, bound: float, discount: float) -> Radius:
     """Return `radius` from an estimate and a plan that are already made."""
-    bound, rewards, policy = positive(bound, "bound", or_infinite=True), _records(data)[1], learned.policy
-    if bound < math.inf:
-        require(np.abs(rewards) <= bound, "rewards", rewards, f"within the bound {bound}")
+    bound, policy = positive(bound, "bound", or_infinite=True), learned.policy
+    if fault := beyond_bound(data, bound):
+        raise ValueError(fault)
     mixed = (joint(policy.probabilities).max(-1) < 1) & (model.visits > 0)
     if mixed.any():
         return Radius(0.0, data, policy, f"play is mixed in {model.labels.describe(*np.argwhere(mixed)[0])}")
@@ -73,13 +74,6 @@ def radius_of(data: Dataset | MarkovGame, model: Estimate, learned: Plan, bound:
     knapsacks = _Knapsacks(model, learned, found, bound, discount)
     cost, index = knapsacks.cheapest()
     return Radius(cost, knapsacks.perturbed(data, index), policy, _reason(model, found, index))
-
-
-def _records(data: Dataset | MarkovGame) -> tuple[Ints, Floats]:
-    """Return each record's flat cell, (T,), and rewards, (T, n)."""
-    if isinstance(data, Dataset):
-        return data.cells, data.transitions().rewards
-    return np.arange(math.prod(data.shape)), data.rewards.reshape(-1, data.n_agents)
 
 
 def _reason(model: Estimate, found: Leads, index: int) -> str:
@@ -141,7 +135,8 @@ class _Knapsacks:
 
     def perturbed(self, data: Dataset | MarkovGame, index: int) -> Dataset | MarkovGame:
         """Return `data` with one lead used up, and just enough more that rounding cannot leave any of it."""
-        rows, agent, (places, clean) = np.array([index]), int(self.found.agent[index]), _records(data)
+        rows, agent = np.array([index]), int(self.found.agent[index])
+        places, clean = flat_cells(data), flat_rewards(data)
         (cells,), (slopes,) = items = self._items(rows)
         records = np.flatnonzero(np.isin(places, cells, kind="table"))
         own, where, lead = clean[records, agent].astype(float), places[records], self.found.size[rows]
@@ -159,9 +154,7 @@ class _Knapsacks:
                 break
         rewards = clean.copy()
         rewards[records, agent] = moved
-        if isinstance(data, MarkovGame):
-            return data.with_rewards(rewards.reshape(data.rewards.shape))
-        if data.tie:
-            signs = tie_signs(data.tie, data.n_agents)
+        if tie := tie_of(data):
+            signs = tie_signs(tie, data.n_agents)
             rewards[records] = moved[:, None] * signs * signs[agent]
-        return data.with_rewards(rewards)
+        return with_flat_rewards(data, rewards)

@@ -12,7 +12,8 @@ from poisonzoo.scripts.benchmarks.instances import instance
 
 def _lemke_howson_loop(model: Estimate, bonus: Floats) -> list[tuple[Floats, Floats]]:
     """Backward induction with one call of QuantEcon a stage."""
-    from quantecon.game_theory import NormalFormGame, lemke_howson
+    from quantecon.game_theory.lemke_howson import lemke_howson
+    from quantecon.game_theory.normal_form_game import NormalFormGame
 
     values, strategies = np.zeros((model.shape[1], 2)), []
     for period in reversed(range(model.horizon)):

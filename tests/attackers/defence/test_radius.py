@@ -105,5 +105,5 @@ def test_a_game_is_one_record_a_cell():
 
 
 def test_rewards_beyond_the_bound_are_refused():
-    with pytest.raises(ValueError, match="within the bound"):
+    with pytest.raises(ValueError, match="beyond the bound"):
         radius(one_stage([[1], [2]]), bound=1.5)
