@@ -23,3 +23,9 @@ def test_an_entry_outside_its_band_says_so():
 def test_the_posters_figure_shows_level_2_winning_where_q_learning_loses():
     naive, aware = (line.get_ydata()[-20:].mean() for line in threats.poster_figure().axes[0].lines)
     assert naive < -10 < 35 < aware
+
+
+def test_online_learners_adopt_the_target_only_when_poisoned():
+    for clean, poisoned in zip(*(threats.poisoned_learners(m, seeds=1, episodes=600) for m in (None, 3.0)), strict=True):
+        assert clean.on_target < 0.2 < 0.7 < poisoned.on_target
+        assert clean.cost_per_step == 0 < poisoned.cost_per_step
