@@ -200,12 +200,14 @@ class _Meter(BaseParallelWrapper[Any, Any, Any]):
         return shown
 
 
-def poisoned_learners(margin: float | None = 0.01, gamma: float = 1.0, seeds: Seeds = 10, episodes: int = 5000) -> list[Adoption]:
+def poisoned_learners(
+    margin: float | None = 0.01, gamma: float = 1.0, seeds: Seeds = 10, episodes: int = 5000
+) -> list[Adoption]:
     """Train each learner against itself in Bonnie-Clyde, live-poisoned towards (D, C) unless `margin` is None.
 
     The attack is the optimal one on the true game, for undiscounted learners with no confidence widths.
     """
-    env = pettingzoo.make("parallel", "poisonzoo/BonnieClyde-v0")
+    env: Any = pettingzoo.make("parallel", "poisonzoo/BonnieClyde-v0")
     game, target = env.unwrapped.game, ("D", "C")
     result = None if margin is None else attack(game, target, confidence=Confidence(), margin=margin, bound=12)
     wanted = [own.index(action) for own, action in zip(game.labels.actions, target, strict=True)]

@@ -7,6 +7,8 @@ import numpy as np
 
 from poisonzoo.envs.threats.grid import ROOMS
 from poisonzoo.learners import Duel
+from poisonzoo.scripts.plots.style import LITERAL, new_figure, short
+from poisonzoo.scripts.text import printable
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -15,13 +17,11 @@ if TYPE_CHECKING:
 
 def plot_learning_curves(duels: Duel | Mapping[str, Duel], *, title: str = "", points: int = 100) -> "Figure":
     """Draw the learner's reward, averaged in `points` blocks of rounds: the mean of the seeds and their middle 80%."""
-    from matplotlib.figure import Figure
-
     named = {"learner": duels} if isinstance(duels, Duel) else duels
     units = {played.unit for played in named.values()}
     if len(units) != 1:
         raise ValueError("give one or more duels, all counted in steps or all in episodes")
-    figure = Figure(figsize=(8, 4.2), layout="constrained")
+    figure = new_figure(8, 4.2)
     axes, lines = figure.subplots(), []
     for played in named.values():
         length = played.rewards.shape[1]
@@ -37,13 +37,11 @@ def plot_learning_curves(duels: Duel | Mapping[str, Duel], *, title: str = "", p
 
 def plot_belief(duel: Duel, *, title: str = "") -> "Figure":
     """Draw the weight of each opponent type as the duel goes on, averaged over seeds, with a panel for each room."""
-    from matplotlib.figure import Figure
-
     if not duel.beliefs:
         raise ValueError("this duel's learner has no belief over opponent types; opponent averaging has one")
     weights = np.array(list(duel.beliefs.values())).mean(axis=1)
     rooms = weights.shape[-1]
-    figure = Figure(figsize=(5 + 3 * rooms, 4.2), layout="constrained")
+    figure = new_figure(5 + 3 * rooms, 4.2)
     panels = figure.subplots(1, rooms, sharey=True, squeeze=False)[0]
     for room, axes in enumerate(panels):
         bands = axes.stackplot(duel.belief_rounds, weights[..., room])
@@ -55,8 +53,8 @@ def plot_belief(duel: Duel, *, title: str = "") -> "Figure":
 
 def _finished(figure: "Figure", title: str, legend: Mapping[str, "Artist"]) -> "Figure":
     """Add the title and the legend, whose words are the user's and so never read as mathematics."""
-    figure.suptitle(title, parse_math=False)
+    figure.suptitle(printable(title), **LITERAL)
     box = figure.legend(list(legend.values()), [""] * len(legend), loc="outside right center", frameon=False)
     for text, name in zip(box.get_texts(), legend, strict=True):
-        text.set(text=str(name), parse_math=False)
+        text.set(text=short(name, 32), **LITERAL)
     return figure

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, say
+from poisonzoo.scripts.cli.options.env import EnvOptions, _keyword
+from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, save_figure, say
 
 if TYPE_CHECKING:
     from poisonzoo.envs import Agent
@@ -40,6 +41,7 @@ def command(
     prize: Annotated[float | None, typer.Option(help="Friend-or-foe's prize.  [default: 50]")] = None,
     game: Annotated[str | None, typer.Option(help="A repeated game: prisoners_dilemma, stag_hunt, chicken...")] = None,
     memory: Annotated[int | None, typer.Option(help="Rounds that a repeated game's state recalls: 0 or 1.")] = None,
+    settings: EnvOptions = None,
     plot: Annotated[Path | None, typer.Option(help="Draw the learning curve to this .png, .svg or .pdf.")] = None,
     belief_plot: Annotated[Path | None, typer.Option(help="Draw averaging's belief over types to this file.")] = None,
     as_json: AsJson = False,
@@ -53,6 +55,7 @@ def command(
     from poisonzoo.envs.threats.grid import ROOMS
     from poisonzoo.envs.threats.opponents import SCRIPTED, scripted
     from poisonzoo.learners import duel
+    from poisonzoo.scripts.plots import plot_belief, plot_learning_curves
 
     if belief_plot and learner != "averaging":
         raise ValueError("--belief-plot needs --learner averaging")
@@ -60,6 +63,7 @@ def command(
     first = _learner(learner, LEARNERS, rates | {"decay": decay, "decay_every": decay_every}, forgetting)
     options: dict[str, Any] = {"prize": prize, "game": game, "memory": memory}
     options = {name: value for name, value in options.items() if value is not None}
+    options.update(map(_keyword, settings or []))
     second: Agent | str | None = opponent
     if "FriendOrFoeRooms" in env:
         options["opponents"] = [scripted(name, beta=beta, bias=bias) for name in ROOMS]
@@ -72,12 +76,14 @@ def command(
     result = duel(env, first, second, length=length, last=last, seeds=range(seed, seed + seeds), env_options=options)
 
     title = f"{learner} against {opponent} in {env}" if opponent else f"{learner} in {env}"
+    if plot:
+        save_figure(plot_learning_curves({learner: result}, title=title), plot)
+    if belief_plot:
+        save_figure(plot_belief(result, title=title), belief_plot)
     if as_json:
         print_json({"env": env, "learner": learner, "opponent": opponent} | _summary(result))
     else:
         _describe(result, title, ROOMS)
-    if plot or belief_plot:
-        _draw(result, learner, title, plot, belief_plot)
 
 
 def _learner(name: str, choices: str, settings: dict[str, Any], forgetting: float | None = None) -> "Agent":
@@ -119,15 +125,3 @@ def _describe(result: "Duel", title: str, rooms: tuple[str, ...]) -> None:
     if rows := [[name, *(f"{weight:.3f}" for weight in weights)] for name, weights in summary["belief"].items()]:
         say()
         print_table(["opponent type", *(rooms if len(rows[0]) > 2 else ["final weight"])], rows)
-
-
-def _draw(result: "Duel", learner: str, title: str, curves: Path | None, belief: Path | None) -> None:
-    """Write the plots that were asked for."""
-    from poisonzoo.envs.files.atomic import replacing
-    from poisonzoo.scripts.plots.duels import plot_belief, plot_learning_curves
-
-    figures = [(curves, plot_learning_curves({learner: result}, title=title))] if curves else []
-    figures += [(belief, plot_belief(result, title=title))] if belief else []
-    for path, figure in figures:
-        with replacing(path) as temporary:
-            figure.savefig(temporary, format=path.suffix[1:] or "png", dpi=150)

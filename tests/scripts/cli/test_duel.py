@@ -32,7 +32,7 @@ def test_json_is_what_python_gives():
         ("FriendOrFoeGrid-v0 --learner q", "q against foe in FriendOrFoeGrid-v0"),
         ("FriendOrFoeRooms-v0 --learner wolf --opponent neutral", "per episode"),
         ("RepeatedGame-v0 --game stag_hunt --memory 1 --opponent tit-for-tat", "per step"),
-        ("BonnieClyde-v0 --learner averaging --opponent level-3", "final weight"),
+        ("BonnieClyde-v0 --set noise=0.5 --learner averaging --opponent level-3", "final weight"),
     ],
 )
 def test_each_kind_of_env_runs(line, words):

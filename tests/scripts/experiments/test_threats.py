@@ -26,6 +26,9 @@ def test_the_posters_figure_shows_level_2_winning_where_q_learning_loses():
 
 
 def test_online_learners_adopt_the_target_only_when_poisoned():
-    for clean, poisoned in zip(*(threats.poisoned_learners(m, seeds=1, episodes=600) for m in (None, 3.0)), strict=True):
-        assert clean.on_target < 0.2 < 0.7 < poisoned.on_target
-        assert clean.cost_per_step == 0 < poisoned.cost_per_step
+    for clean in threats.poisoned_learners(None, seeds=1, episodes=1000):
+        assert clean.on_target < 0.2
+        assert clean.cost_per_step == 0
+    for poisoned in threats.poisoned_learners(3.0, seeds=1):
+        assert poisoned.seeds_on_target == 1
+        assert poisoned.cost_per_step > 1
