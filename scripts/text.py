@@ -23,5 +23,5 @@ def joint(labels: Iterable[object]) -> str:
 def percent(share: float) -> str:
     """Return a share as a percentage that is 0% or 100% only if it is exactly so, or a dash for NaN."""
     if 0 < share < 1:
-        return f"{min(max(share, 0.001), 0.999):.1%}"
+        return f"{min(max(share, 0.001), 0.999):.1%}".replace(".0%", "%")
     return f"{share:.0%}" if share == share else "-"

@@ -11,7 +11,7 @@ import typer
 
 from poisonzoo.scripts.cli import commands
 from poisonzoo.scripts.cli.failures import report_failure
-from poisonzoo.scripts.cli.frame import Command, with_groups
+from poisonzoo.scripts.cli.frame import Command, quiet_pipe, with_groups
 from poisonzoo.scripts.cli.output import remark
 
 ORDER = "demo reproduce envs collect inspect attack certify learn audit duel sweep bench"
@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     group = typer.main.get_group(app)
-    with warnings.catch_warnings():
+    with quiet_pipe(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *where, **more: remark(message, "warning")
         try:
             group.main(arguments, "poisonzoo")

@@ -5,7 +5,8 @@ import dataclasses
 import inspect
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated, Any, ClassVar, get_args
 
 from typer.core import TyperCommand
@@ -27,7 +28,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     for own in inspect.signature(command).parameters.values():
         if isinstance(own.annotation, type) and issubclass(own.annotation, Group):
             groups[own.name] = own.annotation
-            parameters += [_in_section(each, own.annotation.section) for each in _options(own.annotation)]
+            options = inspect.signature(own.annotation).parameters.values()
+            parameters += [_in_section(option, own.annotation.section) for option in options]
         else:
             parameters.append(own.replace(kind=own.KEYWORD_ONLY))
 
@@ -42,10 +44,6 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return expanded
 
 
-def _options(group: type) -> list[inspect.Parameter]:
-    return list(inspect.signature(group).parameters.values())
-
-
 def _in_section(parameter: inspect.Parameter, section: str) -> inspect.Parameter:
     kind, option = map(copy.copy, get_args(parameter.annotation))
     option.rich_help_panel = section
@@ -53,7 +51,7 @@ def _in_section(parameter: inspect.Parameter, section: str) -> inspect.Parameter
 
 
 class Command(TyperCommand):
-    """A command of ours."""
+    """A command whose help has sections, and whose usage errors heed --json."""
 
     def format_options(self, ctx: Any, formatter: Any) -> None:
         sections: dict[str, list[tuple[str, str]]] = {"Arguments": []}
@@ -77,11 +75,18 @@ class Command(TyperCommand):
             raise
 
     def invoke(self, ctx: Any) -> None:
+        with quiet_pipe():
+            super().invoke(ctx)
+
+
+@contextmanager
+def quiet_pipe() -> Iterator[None]:
+    """End in silence if nobody reads the output any more. typer would too, but with status 1, which has a meaning."""
+    try:
         try:
-            try:
-                super().invoke(ctx)
-            finally:
-                sys.stdout.flush()
-        except BrokenPipeError:
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise SystemExit(141) from None  # As a shell reports SIGPIPE. typer's own status, 1, has a meaning here.
+            yield
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(141) from None  # As a shell reports SIGPIPE.

@@ -75,7 +75,7 @@ def read_target_table(path: str, labels: Labels, horizon: int, first_period: int
     states = _indices(sheet, state, labels.states)
     joints = np.stack([_indices(sheet, *pair) for pair in zip(actions, labels.actions, strict=True)], 1)
     for row in np.flatnonzero((joints == ANY).any(1) & (joints != ANY).any(1)):
-        sheet.fail(
+        raise sheet.error(
             row, actions[joints[row].argmin()] or 0, "give every agent's action, or none to leave the state free"
         )
 
@@ -122,5 +122,5 @@ def _indices(sheet: "Sheet", column: int | None, axis: Axis) -> Ints:
             try:  # A spreadsheet may have made 1.0 of 1.
                 found[row] = axis.locate(text if axis.find(text) >= 0 else re.sub(r"^(-?\d+)[.,]0+$", r"\1", text))
             except ValueError as error:
-                sheet.fail(row, column or 0, str(error))
+                raise sheet.error(row, column or 0, str(error)) from None
     return found

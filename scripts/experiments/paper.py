@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from poisonzoo.attackers import AttackResult, attack
 from poisonzoo.attackers.theory import theorem_3_bound
@@ -31,12 +30,13 @@ _PUBLIC_GOODS = [
 
 @dataclass(frozen=True)
 class Comparison:
-    """The cost that the paper states, that of the attack it prints and whether that is valid, and our two costs."""
+    """The cost that the paper states, that of the attack it prints and its certificate, and our two costs."""
 
     name: str
     stated: float | None
     printed: float | None
     printed_holds: bool | None
+    printed_margin: float | None
     greedy: float
     optimal: float
 
@@ -77,7 +77,7 @@ def section_7() -> list[Comparison]:
 def lemma_5(b: float = 1.0, margin: float = 0.1) -> list[Comparison]:
     """Return the lemma's example, whose cheaper attack (205) is invalid, and one on which greedy does overpay."""
 
-    def symmetric(own: ArrayLike) -> Any:
+    def symmetric(own: list[list[float]]) -> Any:
         return np.stack([own, np.transpose(own)], -1)
 
     def opening(bait: float) -> Any:
@@ -98,7 +98,7 @@ def lemma_5(b: float = 1.0, margin: float = 0.1) -> list[Comparison]:
     rewards = np.stack([b * actions[:, 0], margin * (1 - actions[:, 1])], 1)
     data = Dataset(actions[:, :1] * [0, 1], actions[..., None], rewards[..., None])
     costs = _costs(data, {"target": (0,), "confidence": Confidence(), "margin": margin, "bound": 2 * b})
-    return [example, Comparison("One learner, a rare reward", None, None, None, *costs)]
+    return [example, Comparison("One learner, a rare reward", None, None, None, None, *costs)]
 
 
 def theorem_3(most_players: int = 5) -> list[Growth]:
@@ -119,4 +119,5 @@ def _compare(name: str, game: MarkovGame, stated: float, tables: Any) -> Compari
     rewards[0, 0], rewards[1] = tables[0], tables[1:]
     data = every_play(game)
     printed = AttackResult.from_data(data, every_play(game.with_rewards(rewards)), **settings(game))
-    return Comparison(name, stated, printed.cost, bool(printed.certificate.holds), *_costs(data, settings(game)))
+    proof = printed.certificate
+    return Comparison(name, stated, printed.cost, bool(proof.holds), proof.margin, *_costs(data, settings(game)))

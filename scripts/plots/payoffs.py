@@ -68,9 +68,9 @@ def plot_payoffs(result: AttackResult, places: Sequence[tuple[int, Any]] | None 
             tables = [tables[k] for k in sorted(range(len(chosen)), key=chosen.__getitem__)]
 
     width, height = np.max([table.size for table in tables], 0)
-    across = len(tables) == 1 and 2 * width < WIDTH
+    across = len(tables) == 1 and 2 * width < 1.3 * WIDTH
     grid = (1, 2) if across else (2, len(tables))
-    figure = new_figure(max(width * grid[1], 7), height * grid[0] + 0.5)
+    figure = new_figure(max((width + 0.2) * grid[1], 7), (height + 0.2) * grid[0] + 0.6)
     panels = figure.subplots(*grid, squeeze=False).reshape(2, -1)
     for table, old, new in zip(tables, *panels, strict=True):
         _draw(old, "Before", table, before, before, result.target)
@@ -82,7 +82,7 @@ def plot_payoffs(result: AttackResult, places: Sequence[tuple[int, Any]] | None 
     ]
     notes.append("The target is outlined; blue was raised and red lowered.")
     if places is None and len(chosen) < visited:
-        notes[-1] += f"\nShown: the {len(chosen)} costliest of {visited:,} (period, state) pairs."
+        notes[-1] += f"\nShown: the costliest {len(chosen)} of {visited:,} (period, state) pairs."
     figure.supxlabel(". ".join(notes), fontsize=9, **LITERAL)
     return figure
 
@@ -155,8 +155,10 @@ def _draw(axes: "Axes", when: str, table: _Table, model: Estimate, clean: Estima
         own.rewards.reshape(own.counts.size, -1)[table.cells[..., None], table.agents] for own in (model, clean)
     )
     seen, marked = model.seen.ravel()[table.cells], _is_target(table.cells, model.shape, target)
+    decimals = 4 - math.floor(math.log10(np.abs([new, old]).max() or 1))
     for row, column in np.ndindex(table.cells.shape):
-        axes.add_patch(Rectangle((column, row), 1, 1, fc="white" if seen[row, column] else PALE, ec="#b6bac2", lw=0.6))
+        shade = "white" if seen[row, column] else PALE
+        axes.add_patch(Rectangle((column, row), 1, 1, fc=shade, ec="#b6bac2", lw=0.6, clip_on=False))
         if not seen[row, column]:
             axes.text(column + 0.5, row + 0.5, "unseen", ha="center", va="center", size=8, color="#60656e")
             continue
@@ -164,9 +166,15 @@ def _draw(axes: "Axes", when: str, table: _Table, model: Estimate, clean: Estima
             colour, weight = (INK, "normal") if value == was else (BLUE if value > was else RED, "bold")
             place = column + 0.5, row + (k + 0.8) / (new.shape[-1] + 0.6)
             axes.text(
-                *place, number(value, 4), ha="center", va="center_baseline", size=9.5, color=colour, weight=weight
+                *place,
+                number(round(float(value), decimals), 4),
+                ha="center",
+                va="center_baseline",
+                size=9.5,
+                color=colour,
+                weight=weight,
             )
-    for row in np.flatnonzero(marked.any(1)):
+    for row in np.flatnonzero(marked.any(1)).tolist():
         corner, width = (marked[row].argmax(), row), marked[row].sum()
         axes.add_patch(Rectangle(corner, width, 1, fill=False, ec=INK, lw=2.4, clip_on=False, zorder=3, label="target"))
     axes.set(xlim=(0, len(table.columns)), ylim=(len(table.rows), 0), frame_on=False)

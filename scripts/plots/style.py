@@ -17,8 +17,9 @@ INK, PALE, BLUE, RED = "#1f2328", "#e4e6ea", "#2f6db5", "#d1492e"
 def new_figure(width: float, height: float) -> "Figure":
     """Return an empty figure of this size in inches, which pyplot knows nothing of."""
     from matplotlib.figure import Figure
+    from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-    return Figure(figsize=(width, height), layout="constrained")
+    return Figure(figsize=(width, height), layout=ConstrainedLayoutEngine(h_pad=0.1, w_pad=0.1))
 
 
 def short(label: object, most: int = 24) -> str:

@@ -30,7 +30,7 @@ HEAD = """<!doctype html>
 body { font: 16px/1.5 system-ui, sans-serif; color: #1f2328; background: white; overflow-wrap: break-word;
        max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 2.2rem; border-bottom: 1px solid #d0d4da }
-img { max-width: 100% }
+img { max-width: 100%; margin-top: .8rem }
 div { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .15rem 1.4rem .15rem 0; text-align: left; vertical-align: top }

@@ -70,6 +70,7 @@ def command(
         files = ", ".join(str(path) for path in (output, report, save_result) if path)
         print_facts(
             [
+                ("log", data),
                 *facts.target_facts(target, data.labels),
                 *facts.cost_facts(result),
                 *facts.certificate_facts(result.certificate),

@@ -49,6 +49,7 @@ def command(
     else:
         print_facts(
             [
+                ("log", data),
                 *facts.target_facts(terms["target"], data.labels),
                 *(facts.cost_facts(result) if result else []),
                 *facts.certificate_facts(certificate),

@@ -98,26 +98,19 @@ def _print_figure(curves: list[Curve]) -> None:
 
 
 def _print_comparisons(rows: list["Comparison"], title: str) -> None:
-    def shown(cost: float | None) -> str:
-        return "-" if cost is None else number(cost, 8)
-
-    verdicts = {True: "holds", False: "fails", None: "-"}
-    lines = [
-        [
-            row.name,
-            shown(row.stated),
-            shown(row.printed),
-            verdicts[row.printed_holds],
-            shown(row.greedy),
-            shown(row.optimal),
+    lines = []
+    for row in rows:
+        costs = [
+            "-" if cost is None else number(cost, 8) for cost in (row.stated, row.printed, row.greedy, row.optimal)
         ]
-        for row in rows
-    ]
+        verdict = "holds" if row.printed_holds else "fails"
+        proof = "-" if row.printed_margin is None else f"{verdict}, margin {number(row.printed_margin)}"
+        lines.append([row.name, *costs[:2], proof, *costs[2:]])
     print_table(["", "stated", "printed tables", "their certificate", "our greedy", "our optimal"], lines, title)
 
 
 def _print_costs(rows: list["Comparison"]) -> None:
-    _print_comparisons(rows, "Section 7: the cost of the attack")
+    _print_comparisons(rows, "Section 7: the cost of the attack (margin 0.01)")
     say("The stated costs are not those of the paper's printed tables, whose entries are rounded.")
     say("Greedy's cost depends on how it breaks ties.")
 

@@ -1,5 +1,6 @@
 """The options that say what the attacker pays."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,6 +12,7 @@ from poisonzoo.scripts.cli.values import listed, numbers
 if TYPE_CHECKING:
     from poisonzoo.attackers import Cost
     from poisonzoo.envs import Dataset
+    from poisonzoo.envs.files.tables.sheet import Sheet
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,7 @@ class Price(Group):
         return Cost(self.norm, weights, frozen, spread)
 
 
-def _by_record(data: "Dataset", option: str, names: str, read: Any) -> Any:
+def _by_record(data: "Dataset", option: str, names: str, read: Callable[["Sheet", int], Any]) -> Any:
     """Return (T, 1) or (T, n) from columns of the table that `data` came from."""
     import numpy as np
 
@@ -79,12 +81,14 @@ def _by_record(data: "Dataset", option: str, names: str, read: Any) -> Any:
     return np.hstack([table.order.arranged(read(table.sheet, header.index(folded(name)))) for name in wanted])
 
 
-def _read_weights(sheet: Any, column: int) -> Any:
+def _read_weights(sheet: "Sheet", column: int) -> Any:
     from poisonzoo.envs.files.tables.numbers import parsed
 
     values = sheet.column(column)
     weights = (values.cast(float) if values.dtype.is_numeric() else parsed(values.cast(str), sheet.decimal)).to_numpy()
     usable = (weights > 0) & (weights < float("inf"))
     if not usable.all():
-        sheet.fail(usable.argmin(), column, f"a weight must be a positive number, got {values[int(usable.argmin())]!r}")
+        raise sheet.error(
+            usable.argmin(), column, f"a weight must be a positive number, got {values[int(usable.argmin())]!r}"
+        )
     return weights

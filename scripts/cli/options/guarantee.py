@@ -91,14 +91,21 @@ class Goal(Group):
 
     def arguments(self, data: "Dataset", log: Log, learners: Learners) -> dict[str, Any]:
         """Return the arguments that `attack` and `certify` share."""
-        from poisonzoo.attackers import Iterated, restrict
+        from poisonzoo.attackers import CoverageError, Iterated, restrict
         from poisonzoo.scripts.cli.targets import read_target
 
         concept: Concept | str = self.concept if self.order is None else Iterated(tuple(listed(self.order)))
         unseen: Any = self.unseen or ("avoided" if self.restrict else "error")
-        target = read_target(self.target, data, log)
+        target: Any = read_target(self.target, data, log)
+        if self.restrict:
+            target = restrict(target, data, concept=concept, unseen=unseen)
+            if not target.share:
+                raise CoverageError(
+                    "--restrict keeps nothing: every state lacks a cell that the proof needs. Collect more episodes, "
+                    "or see what other concepts would keep with `poisonzoo inspect --target`"
+                )
         return {
-            "target": restrict(target, data, concept=concept, unseen=unseen) if self.restrict else target,
+            "target": target,
             "confidence": learners.confidence(data),
             "margin": self.margin,
             "bound": learners.bound,

@@ -1,0 +1,104 @@
+import os
+import shlex
+import subprocess
+import sys
+
+import pytest
+import typer
+
+import poisonzoo.attackers
+from poisonzoo.scripts.cli import ORDER, app
+from poisonzoo.scripts.cli.failures import in_options
+from poisonzoo.scripts.cli.output import print_json, progress
+from support.commands import Run, run
+
+COMMANDS = typer.main.get_group(app).commands
+
+
+def process(code, **streams):
+    return subprocess.run([sys.executable, "-c", code], text=True, stderr=subprocess.PIPE, **streams)
+
+
+def test_help_lists_the_commands_in_order():
+    listed = [line.split()[0] for line in run("--help").out.partition("Commands:\n")[2].splitlines()]
+    expected = [name for name in ORDER.split() if name in COMMANDS]
+    assert listed[: len(expected)] == expected
+    assert sorted(listed) == sorted(COMMANDS)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_help_has_an_example_that_parses(name):
+    examples = [line for line in run(f"{name} --help").out.splitlines() if line.strip().startswith(f"poisonzoo {name}")]
+    assert examples
+    for example in examples:
+        COMMANDS[name].make_context(name, shlex.split(example)[2:])
+
+
+def test_help_and_demo_import_nothing_slow():
+    code = """if True:
+        import contextlib, sys
+        from poisonzoo.scripts.cli import main
+        for line, slow in ("--help", {"numpy", "rich"}), ("demo", {"numba", "polars", "matplotlib"}):
+            with contextlib.suppress(SystemExit):
+                main([line])
+            assert not slow & set(sys.modules), (line, slow & set(sys.modules))"""
+    done = process(code, stdout=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "79.476502" in done.stdout
+
+
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = process("from poisonzoo.scripts.cli import main; main(['envs'])", stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, "")
+
+
+def test_ctrl_c_is_quiet_but_a_fault_of_ours_is_not(log, monkeypatch):
+    def attack(*arguments, **options):
+        raise trouble
+
+    monkeypatch.setattr(poisonzoo.attackers, "attack", attack)
+    line, trouble = "attack log.csv --target D,C --reward-width 0", KeyboardInterrupt
+    assert run(line, 130) == Run(130, "", "")
+    trouble = ZeroDivisionError
+    with pytest.raises(ZeroDivisionError):
+        run(line)
+
+
+def test_a_warning_is_one_plain_line(tmp_path):
+    (tmp_path / "slip.csv").write_text("episode,period,action,reward\n0,0,go,1\n1,0,go,1\n2,0,Go,0\n")
+    (line,) = run(f"inspect {shlex.quote(str(tmp_path / 'slip.csv'))}").err.splitlines()
+    assert line.startswith("warning: ")
+    assert "'Go' and 'go'" in line
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ('use method="exact".', "use --method exact."),
+        ("clip=True would do", "--clip would do"),
+        ("name them with the option episode or agent", "name them with --episode or --agent"),
+        ("with restrict(target, data) (--restrict)", "with --restrict"),
+        ("the reward width must be finite", "--reward-width must be finite"),
+        ("an agent's label 'clip=True' and size=3 stay", "an agent's label 'clip=True' and size=3 stay"),
+    ],
+)
+def test_messages_name_options(message, expected):
+    assert in_options(message, {"--method", "--clip", "--episode", "--agent", "--reward-width"}) == expected
+
+
+def test_json_has_no_nan(capsys):
+    print_json({("a", 1): [float("nan"), -float("inf"), 1.5]})
+    assert Run(0, *capsys.readouterr()).json == {"('a', 1)": [None, None, 1.5]}
+
+
+def test_progress_shows_only_on_a_terminal(capsys, monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    for terminal in (False, True):
+        monkeypatch.setattr(sys.stderr, "isatty", lambda terminal=terminal: terminal)
+        with progress("Reading [red]", 2) as advance:
+            advance(1)
+        out, err = capsys.readouterr()
+        assert (out, "Reading [red]" in err) == ("", terminal)
