@@ -61,7 +61,7 @@ def _random_game(rng: Rng) -> MarkovGame:
 def _formula_game(rng: Rng) -> MarkovGame:
     """Return a one-period Cournot or congestion game, whose payoffs each state multiplies or raises."""
     players, n_states = int(rng.integers(2, 4)), int(rng.integers(2, 9))
-    actions = np.stack(np.indices((int(rng.integers(2, 4)),) * players), -1)
+    actions = np.moveaxis(np.indices((int(rng.integers(2, 4)),) * players), 0, -1)
     cournot = actions * (rng.integers(5, 30) - actions.sum(-1, keepdims=True))
     congestion = -(actions[..., None] == actions[..., None, :]).sum(-1) * rng.integers(1, 6, 3)[actions]
     vary = [np.multiply, np.add][rng.integers(2)]

@@ -91,7 +91,7 @@ def test_float32_stays_float32_and_still_breaks(bound):
 
 
 def test_zero_and_infinite_radii():
-    assert repr(radius(matrix_game("matching_pennies"))) == "Radius(0: play is mixed in period 0, state 0)"
+    assert repr(radius(matrix_game("matching-pennies"))) == "Radius(0: play is mixed in period 0, state 0)"
     assert float(radius(one_stage([[0.3], [0.1 + 0.2]]))) == 0
     alone = radius(one_stage([[1], [2]], seen=[True, False]))
     assert (alone.radius, alone.data) == (np.inf, None)

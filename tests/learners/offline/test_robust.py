@@ -42,7 +42,7 @@ def test_resists_two_bad_records_but_not_a_shift_of_all(learner):
 
 
 def test_the_vote_keeps_a_mixed_equilibrium():
-    data = collect(MarkovGameEnv(matrix_game("rock_paper_scissors")), episodes=600, seed=0)
+    data = collect(MarkovGameEnv(matrix_game("rock-paper-scissors")), episodes=600, seed=0)
     np.testing.assert_allclose(PartitionVote().fit(data).probabilities, 1 / 3)
 
 

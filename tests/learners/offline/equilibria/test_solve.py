@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from poisonzoo.envs import MATRIX_GAMES
 from poisonzoo.learners import EquilibriumError, equilibrium
 from poisonzoo.learners.offline.equilibria import pivoting, solve, stage_equilibria
 from support.learning import worst_regret
 
 CASES = json.loads(Path(__file__).with_name("stage_games.json").read_text())
-RPS = np.array(MATRIX_GAMES["rock_paper_scissors"][1], float)
+RPS = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]])[..., None] * [1.0, -1.0]
 
 
 def draw(kind, count, sizes):
