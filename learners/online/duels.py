@@ -156,7 +156,8 @@ def _make(name: str, opponent: Agent | str | None, length: int, options: dict[st
             return gymnasium.make(name, **options), opponent
         return pettingzoo.make("parallel", name if "/" in name else f"poisonzoo/{name}", **options), opponent
     except (TypeError, PettingZooRegistryError) as error:
-        raise ValueError(f"cannot make the env {name!r}: {error}") from error
+        reason = str(error).partition(" Available environments")[0]
+        raise ValueError(f"cannot make the env {name!r}: {reason}") from error
 
 
 def _rival(env: Any, opponent: Agent | str | None) -> Agent | None:

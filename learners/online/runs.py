@@ -147,7 +147,6 @@ class Run:
             for t in range(start, stop):
                 if over:
                     seen, info = env.reset(seed=None if t else self.seed)
-                    refuse_masks(info)
                     state, over = see(seen), False
                 steps: list[Transition] = []
                 while not steps or (on_grid and not over):
