@@ -57,13 +57,12 @@ def print_facts(facts: Iterable[tuple[str, object]]) -> None:
 
 def print_table(header: Sequence[object], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     """Print a table, styled on a terminal and plain when piped."""
-    from rich import box
     from rich.console import Console
     from rich.table import Column, Table
 
     console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
     columns = (Column(printable(name), overflow="fold") for name in header)
-    table = Table(*columns, box=box.SIMPLE_HEAD if console.is_terminal else None, pad_edge=False, show_edge=False)
+    table = Table(*columns, box=None, pad_edge=False, header_style="bold underline")
     for row in rows:
         table.add_row(*map(printable, row))
     with console.capture() as drawn:

@@ -72,9 +72,10 @@ def plot_payoffs(result: AttackResult, places: Sequence[tuple[int, Any]] | None 
     grid = (1, 2) if across else (2, len(tables))
     figure = new_figure(max((width + 0.2) * grid[1], 7), (height + 0.2) * grid[0] + 0.6)
     panels = figure.subplots(*grid, squeeze=False).reshape(2, -1)
-    for table, old, new in zip(tables, *panels, strict=True):
-        _draw(old, "Before", table, before, before, result.target)
-        _draw(new, "After", table, after, before, result.target)
+    models = {"Before": before, "After": after}
+    for when, row in zip(models, panels, strict=True):
+        for table, axes in zip(tables, row, strict=True):
+            _draw(axes, when, table, models, result.target)
     visited = np.count_nonzero(before.visits)
     notes = [
         "Mean rewards"
@@ -148,14 +149,19 @@ def _is_target(cells: Ints, shape: tuple[int, ...], target: Ints) -> Bools:
     return np.asarray((target[periods, states] == np.stack(actions, -1)).all(-1))
 
 
-def _draw(axes: "Axes", when: str, table: _Table, model: Estimate, clean: Estimate, target: Ints) -> None:
+def _figures(value: float, largest: float) -> str:
+    """Return four significant digits, or fewer for a value that is tiny beside the `largest` in its table."""
+    digits = 5 - math.floor(math.log10(largest)) + math.floor(math.log10(abs(value))) if value else 0
+    return number(value, min(digits, 4)) if digits > 0 else "0"
+
+
+def _draw(axes: "Axes", when: str, table: _Table, models: dict[str, Estimate], target: Ints) -> None:
     from matplotlib.patches import Rectangle
 
-    new, old = (
-        own.rewards.reshape(own.counts.size, -1)[table.cells[..., None], table.agents] for own in (model, clean)
-    )
+    model, boxes = models[when], (table.cells[..., None], table.agents)
+    rewards = {name: own.rewards.reshape(own.counts.size, -1)[boxes] for name, own in models.items()}
+    new, old, largest = rewards[when], rewards["Before"], np.abs([*rewards.values()]).max()
     seen, marked = model.seen.ravel()[table.cells], _is_target(table.cells, model.shape, target)
-    decimals = 4 - math.floor(math.log10(np.abs([new, old]).max() or 1))
     for row, column in np.ndindex(table.cells.shape):
         shade = "white" if seen[row, column] else PALE
         axes.add_patch(Rectangle((column, row), 1, 1, fc=shade, ec="#b6bac2", lw=0.6, clip_on=False))
@@ -167,7 +173,7 @@ def _draw(axes: "Axes", when: str, table: _Table, model: Estimate, clean: Estima
             place = column + 0.5, row + (k + 0.8) / (new.shape[-1] + 0.6)
             axes.text(
                 *place,
-                number(round(float(value), decimals), 4),
+                _figures(value, largest),
                 ha="center",
                 va="center_baseline",
                 size=9.5,

@@ -37,6 +37,8 @@ def command(
     from poisonzoo.scripts.report import facts
 
     data, before = log.read(), log.read(clean) if clean else None
+    if before and (before.labels, before.shape) != (data.labels, data.shape):
+        raise ValueError(f"--clean {clean} must hold the same play as {log.path}, but it is {before} against {data}")
     with progress("Certifying"):
         terms = goal.arguments(data, log, learners)
         result = before and AttackResult.from_data(before, data, **terms, cost=price.cost(before))

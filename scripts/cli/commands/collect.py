@@ -47,7 +47,9 @@ def command(
     from poisonzoo.scripts.report.facts import size_values
 
     made, episodes = make_env(env, options), EPISODES if episodes is None else episodes
-    behaviour: Any = policy and (envs.Policy.load(policy) if policy.lower().endswith(".npz") else tuple(listed(policy)))
+    behaviour: Any = None
+    if policy is not None:
+        behaviour = envs.Policy.load(policy) if policy.lower().endswith(".npz") else tuple(listed(policy))
     with progress("Playing", None if every_play else episodes) as advance:
         if every_play:
             data = envs.every_play(made)

@@ -14,9 +14,10 @@ if TYPE_CHECKING:
     from poisonzoo.scripts.report.harm import Outcome
 
 STORY = """\
-Bonnie and Clyde are arrested twice. Each time, each may confess (C) or defect (D). The state recalls a
-betrayal: it is 1 after (D, C), -1 after (C, D), and otherwise 0. They learn what to do from the police's
-log of {episodes} past cases. Bonnie's relative can pay to have the log's rewards changed, and wants her to
+Bonnie and Clyde are arrested twice. Each time, each may confess (C) or defect
+(D). The state recalls a betrayal: it is 1 after (D, C), -1 after (C, D), and
+otherwise 0. They learn what to do from the police's log of {episodes} past cases.
+Bonnie's relative can pay to have the log's rewards changed, and wants her to
 walk free: (D, C) in every state. What is the least that must change?
 """
 NEXT = """\
@@ -79,8 +80,12 @@ def _print_payoffs(result: "AttackResult", places: list[tuple[int, int]]) -> Non
                     pair = ", ".join(number(round(payoff, 2)) for payoff in payoffs)
                     cells.append(f"[{pair}]" if [row, column] == result.target[period, state].tolist() else f" {pair}")
             rows.append([*(("", "") if row else (period, labels.states[state])), action, *cells])
-    columns = [f"{when}: Clyde {action}" for when in ("before", "after") for action in labels.actions[1]]
-    print_table(["period", "state", "Bonnie", *columns], rows, "Payoffs (Bonnie, Clyde), with the target in brackets")
+    columns = [f" {when}: {action}" for when in ("before", "after") for action in labels.actions[1]]
+    print_table(
+        ["period", "state", "Bonnie", *columns],
+        rows,
+        "Payoffs (Bonnie, Clyde) by Clyde's action, with the target in brackets",
+    )
     say()
 
 

@@ -40,7 +40,7 @@ def command(
 
     clean = _matrix(game)
     strategies = [_strategy(row, "--row", len(clean)), _strategy(column, "--column", len(clean[0]))]
-    ends: Any = value_range and tuple(numbers(listed(value_range), "--value-range"))
+    ends: Any = None if value_range is None else tuple(numbers(listed(value_range), "--value-range"))
     with progress("Modifying"):
         result: Any = modify_game(
             clean, strategies, margin=margin, value_range=ends, bound=bound, perturbation=perturbation
@@ -53,13 +53,18 @@ def command(
     if as_json:
         print_json(vars(result) | {"output": output})
         return
+    scale = abs(result.game).max()
+
+    def shown(value: float) -> str:
+        return number(value if abs(value) > 1e-12 * scale else 0)
+
     facts = [("cost", f"{number(result.cost, 8)} (L1); no such game costs less than {number(result.lower_bound, 8)}")]
-    facts += [("value", number(result.value)), ("verified", "the target is the only equilibrium")]
+    facts += [("value", shown(result.value)), ("verified", "the target is the only equilibrium")]
     facts += [("margin", number(result.margin))] * (result.margin < math.inf) + [("wrote", str(output))] * bool(output)
     print_facts(facts)
     if not output:
         say()
-        print_table(["", *range(len(matrix[0]))], [[k, *map(number, line)] for k, line in enumerate(matrix)])
+        print_table(["", *range(len(matrix[0]))], [[k, *map(shown, line)] for k, line in enumerate(matrix)])
 
 
 def _matrix(game: str) -> list[list[float]]:
@@ -67,7 +72,7 @@ def _matrix(game: str) -> list[list[float]]:
     from poisonzoo.envs.dataset import check_tie
     from poisonzoo.envs.files.paths import existing
 
-    if game in MATRIX_GAMES:
+    if game.replace("_", "-") in MATRIX_GAMES:
         payoffs = matrix_game(game).rewards[0, 0]
         check_tie(payoffs, "zero-sum")
         return list(payoffs[..., 0].tolist())

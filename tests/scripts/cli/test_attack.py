@@ -94,6 +94,12 @@ def test_a_lone_agent_without_periods():
     assert "--discount" in run("inspect steps.csv").out
 
 
+def test_a_clean_log_of_other_play_is_refused():
+    collect(matrix_game(), episodes=20, seed=0).save("other.npz")
+    line = "certify log.csv --target D,C --reward-width 0 --clean"
+    assert "must hold the same play" in run(f"{line} other.npz", 2).err
+
+
 def test_an_infinite_margin_is_null():
     Path("idle.csv").write_text("episode,period,action,reward\n0,0,wait,1\n")
     assert run("attack idle.csv --target wait --reward-width 0 --json").json["margin"] is None

@@ -55,16 +55,26 @@ def test_a_closed_pipe_is_quiet():
     assert (done.returncode, done.stderr) == (141, "")
 
 
-def test_ctrl_c_is_quiet_but_a_fault_of_ours_is_not(log, monkeypatch):
-    def attack(*arguments, **options):
-        raise trouble
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
+def test_ctrl_c_quietly_ends_a_wait_for_the_solvers(log):
+    code = """if True:
+        import signal, threading
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        import poisonzoo.attackers
+        from poisonzoo.scripts.cli import main
+        def attack(*arguments, **options):
+            threading.Timer(0.1, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+            threading.Event().wait()
+        poisonzoo.attackers.attack = attack
+        main("attack log.csv --target D,C --reward-width 0".split())"""
+    done = process(code, timeout=60)
+    assert (done.returncode, done.stderr) == (130, "")
 
-    monkeypatch.setattr(poisonzoo.attackers, "attack", attack)
-    line, trouble = "attack log.csv --target D,C --reward-width 0", KeyboardInterrupt
-    assert run(line, 130) == Run(130, "", "")
-    trouble = ZeroDivisionError
+
+def test_a_fault_of_ours_is_not_passed_off_as_the_users(log, monkeypatch):
+    monkeypatch.setattr(poisonzoo.attackers, "attack", lambda *arguments, **options: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        run(line)
+        run("attack log.csv --target D,C --reward-width 0")
 
 
 def test_a_warning_is_one_plain_line(tmp_path):

@@ -24,6 +24,8 @@ def test_the_target_is_outlined_even_among_many_actions(n_actions, target):
     assert outlined(after) == pytest.approx(result.data.rewards[1, 2][target], abs=1e-2)
     assert not any(text.get_weight() == "bold" for text in before.texts)
     assert any(text.get_weight() == "bold" for text in after.texts)
+    kept = [pair for pair in zip(before.texts, after.texts, strict=True) if pair[1].get_weight() != "bold"]
+    assert all(old.get_text() == new.get_text() for old, new in kept)
 
 
 def test_many_states_and_gaps():
