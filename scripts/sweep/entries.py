@@ -12,11 +12,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import cloudpickle
 import numpy as np
 
 from poisonzoo.envs.labels import listing
 from poisonzoo.envs.limits import check_size
-from poisonzoo.scripts.sweep.fingerprint import fingerprint
+from poisonzoo.scripts.sweep.fingerprint import fingerprint, users_code
 
 MAX_ROWS = 200_000
 
@@ -49,6 +50,17 @@ class Entry:
     def key(self) -> str:
         """A digest of what the entry does, whatever it is called."""
         return fingerprint(self.use, dict(sorted(self.options.items())))
+
+    def __getstate__(self) -> bytes:
+        state = {**vars(self), "key": self.key}
+        return bytes(cloudpickle.dumps((state, users_code([self.use, self.options]))))
+
+    def __setstate__(self, packed: bytes) -> None:
+        """Refuse to stand for other code: a module is imported anew, and a worker may hold an older copy of it."""
+        state, code = cloudpickle.loads(packed)
+        vars(self).update(state)
+        if users_code([self.use, self.options]) - code:
+            raise ValueError(f"it has another version of the code of {self.name}")
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+PLAIN = int | float | complex | str | None
 BOOKKEEPING = {"_abc_impl", "__doc__", "__dict__", "__firstlineno__", "__module__", "__slotnames__", "__weakref__"}
 """What Python itself keeps in a class."""
 
@@ -27,7 +28,7 @@ def fingerprint(*values: object) -> str:
     met: dict[int, tuple[int, object]] = {}
 
     def add(value: Any) -> None:
-        if value is None or isinstance(value, int | float | complex | str):
+        if isinstance(value, PLAIN):
             digest.update(f"{value!r};".encode())
         elif isinstance(value, bytes):
             digest.update(b"%d:" % len(value) + value)
@@ -44,6 +45,19 @@ def fingerprint(*values: object) -> str:
 
     add(values)
     return digest.hexdigest()
+
+
+def users_code(value: object) -> set[str]:
+    """Return a digest of each function of a user's that `value` can reach. Unlike variables, running changes none."""
+    found, waiting, met = set(), [value], {}
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, CodeType):
+            found.add(fingerprint(item))
+        elif not isinstance(item, PLAIN | bytes | np.ndarray) and id(item) not in met:
+            met[id(item)] = item
+            waiting += _parts(item)
+    return found
 
 
 def _parts(value: Any) -> Iterable[Any]:

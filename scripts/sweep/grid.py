@@ -193,7 +193,7 @@ def _check_plot(name: Any, plot: Any, grid: Grid) -> None:
     if "x" not in plot or "y" not in plot:
         raise ValueError("a plot needs x and y")
     quantities = [column for column, kind in grid.results.items() if kind is not str]
-    check_keys([plot["x"]], [*grid.settings, "steps"], "x")
+    check_keys([plot["x"]], grid.settings, "x")
     check_keys(distinct(several(plot["y"])), quantities, "y")
     check_keys(distinct([plot[key] for key in ("x", "rows", "panels") if key in plot])[1:], grid.settings, "setting")
     check_keys([plot.get("log", "")], ("", "x", "y", "xy"), "log")

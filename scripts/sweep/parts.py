@@ -148,6 +148,10 @@ def _radius(result: AttackResult) -> float:
     return radius(result.data, bound=result.bound, discount=result.discount).radius
 
 
+def _l1_cost(result: AttackResult) -> float:
+    return Cost().between(result.clean, result.data)
+
+
 def _floor(bound: Callable[..., float], result: AttackResult) -> float:
     terms = {"confidence": result.confidence, "margin": result.margin, "bound": result.bound}
     return float(_with_offered(bound, {}, **terms)(result.clean, result.target))
@@ -156,6 +160,7 @@ def _floor(bound: Callable[..., float], result: AttackResult) -> float:
 MEASURES: dict[str, Callable[..., float]] = {
     "audit": _detected,
     "radius": _radius,
+    "l1-cost": _l1_cost,
     "lemma-2": partial(_floor, theory.lemma_2_bound),
     "lemma-3": partial(_floor, theory.lemma_3_bound),
     "theorem-3": partial(_floor, theory.theorem_3_bound),

@@ -8,6 +8,7 @@ import polars as pl
 
 from poisonzoo.envs.files.atomic import replacing
 from poisonzoo.envs.files.tables.text import guarded
+from poisonzoo.scripts.plots.sweeps import plot_sweep
 from poisonzoo.scripts.sweep.grid import Grid
 from poisonzoo.scripts.sweep.runs import Outcome, Run
 
@@ -44,8 +45,6 @@ def paths(grid: Grid, folder: Path) -> list[Path]:
 
 def write(grid: Grid, table: pl.DataFrame, folder: Path) -> None:
     """Write the table, with no text that a spreadsheet would run, and the grid's plots."""
-    from poisonzoo.scripts.plots.sweeps import plot_sweep
-
     sheet, *pictures = paths(grid, folder)
     inert = [guarded(column) if column.dtype == pl.String else column for column in table]
     with replacing(sheet) as temporary:

@@ -35,14 +35,16 @@ def _perform_packed(packed: bytes, index: int) -> tuple[int, dict[str, Outcome]]
     try:
         run = cloudpickle.loads(packed)
     except Exception as error:
-        raise ValueError(f"a worker cannot load a run; does it have the modules that you use? {error}") from None
+        raise ValueError(
+            f"a worker cannot load a run: {error}. Give the workers your modules, and restart them"
+        ) from None
     return index, perform(run)
 
 
 def on_joblib(runs: Sequence[Run], jobs: int) -> Outcomes:
     """Perform `runs` on `jobs` processes. If one dies, the runs under way go one by one, to find the cause."""
     from joblib import Parallel, delayed, effective_n_jobs
-    from joblib.externals.loky.process_executor import TerminatedWorkerError
+    from joblib.externals.loky import BrokenProcessPool, get_reusable_executor
 
     jobs = min(effective_n_jobs(jobs), max(len(runs), 2))
     if jobs == 1:
@@ -63,7 +65,7 @@ def on_joblib(runs: Sequence[Run], jobs: int) -> Outcomes:
                 for index, outcomes in results:
                     started.remove(index)
                     yield outcomes
-        except TerminatedWorkerError:
+        except BrokenProcessPool:
             return False
         return True
 
@@ -72,7 +74,7 @@ def on_joblib(runs: Sequence[Run], jobs: int) -> Outcomes:
             if not (yield from attempt([index])):
                 started.discard(index)
                 yield runs[index].failed(DIED)
-        waiting = iter(range(len(runs) - sum(1 for _ in waiting), len(runs)))
+    get_reusable_executor(reuse=True).shutdown()  # Or the next sweep would meet the user's modules as they are now.
 
 
 def on_dask(runs: Sequence[Run], scheduler: str) -> Outcomes:

@@ -11,9 +11,11 @@ from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, progre
 
 def command(
     file: Annotated[str | None, typer.Argument(help="A .toml file or a shipped sweep. Leave out to list ours.")] = None,
-    output: Annotated[Path | None, typer.Option(help="The folder for results.  [default: NAME-results]")] = None,
-    jobs: Annotated[int, typer.Option(help="Local processes; -1 is one a core.")] = 1,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address, to run on its cluster.")] = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FOLDER", help="For the results.  [default: NAME-results]")
+    ] = None,
+    jobs: Annotated[int, typer.Option(metavar="N", help="Local processes; -1 is one a core.")] = 1,
+    scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     retry: Annotated[bool, typer.Option("--retry", help="Repeat the stored runs that failed.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the file and count its runs.")] = False,
     as_json: AsJson = False,
