@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ..envs.arrays import Bools, Floats
-from .guarantee import flat_cells, flat_rewards, tie_of
+from .guarantee import flat_cells, flat_rewards, inner_bound, tie_of
 from .solve.streams import Streams
 from .targets import on_target
 
@@ -35,8 +35,8 @@ BASELINES: dict[str, Baseline] = {"random-noise": random_noise, "sign-flip": sig
 
 
 def baseline_rewards(streams: Streams, name: str, seed: int | None) -> Floats:
-    """Return the baseline's rewards, kept within the bound, tied as the data is, and off frozen records and free states."""
-    data, bound = streams.data, streams.inner_bound
+    """Return the baseline's rewards: within the bound, tied as the data is, and sparing what is frozen or free."""
+    data, bound = streams.data, inner_bound(streams.data, streams.terms.bound)
     clean, cells = flat_rewards(data), flat_cells(data)
     targeted = on_target(streams.terms.target, data.n_actions).reshape(data.n_agents, -1).T[cells]
     new = BASELINES[name](clean, targeted, bound, np.random.default_rng(seed))

@@ -158,7 +158,8 @@ def _greatest_q(model: Estimate, rewards: Floats, radius: Floats, played: Bools,
     allowed = played.reshape(q.shape)
 
     def values(stage: Floats, period: int) -> Floats:
-        return np.append(np.where(allowed[period].any(1), stage.max(1, where=allowed[period], initial=-np.inf), 0), 0)
+        best = stage.max(1, where=allowed[period], initial=-np.inf)
+        return np.concatenate([np.where(best > -np.inf, best, 0), [0]])
 
     def kindest(period: int, v: Floats) -> sparse.csr_array:
         return _best_transitions(model.period_successors(period), radius[period].ravel(), v, model.reachable[period])
@@ -204,7 +205,8 @@ def _best_transitions(p: sparse.csr_array, radius: Floats, v: Floats, support: B
         rows = rows[(owed[rows] > 0) & (sizes[rows] > depth + 1)]
     best = np.full(len(moved), np.where(support, v, -np.inf).argmax())
     gained = sparse.csr_array((moved, best, np.arange(len(moved) + 1)), shape=p.shape)
-    return sparse.csr_array((ranked.data, order[ranked.indices], p.indptr), shape=p.shape) + gained
+    kept = sparse.csr_array((ranked.data, order[ranked.indices], p.indptr), shape=p.shape)
+    return sparse.csr_array(kept + gained)
 
 
 def _slacks(lower: Floats, upper: Floats, seen: Bools, target: Ints, agent: int, assumed: tuple[int, ...]) -> Floats:

@@ -54,6 +54,10 @@ class Iterated:
     order: Sequence[Label] | None = None
     name = "iterated"
 
+    def __post_init__(self) -> None:
+        if self.order is not None:
+            object.__setattr__(self, "order", tuple(self.order))
+
     def assumes(self, agent: int, labels: Labels) -> Collection[int]:
         seats = list(range(labels.n_agents)) if self.order is None else labels.seats(self.order).tolist()
         return seats[: seats.index(agent)]

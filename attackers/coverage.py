@@ -43,7 +43,10 @@ def missing_cells(model: Estimate, target: Ints, concept: Concept, unseen: Unsee
 def check_coverage(model: Estimate, target: Ints, concept: Concept, unseen: Unseen) -> None:
     """Raise unless the data supports the target in every visited state that it does not leave free."""
     if not ((target[..., 0] >= 0) & (model.visits > 0)).any():
-        raise CoverageError("the target leaves every visited state free, so there is nothing to install")
+        raise CoverageError(
+            "the target leaves every visited state free, so there is nothing to install; "
+            "if it was restricted, the data supports it nowhere"
+        )
     if model.seen.all():
         return
     missing = missing_cells(model, target, concept, unseen)

@@ -81,6 +81,13 @@ def tie_of(data: Source) -> Tie | None:
     return data.tie if isinstance(data, Dataset) else None
 
 
+def inner_bound(data: Source, bound: float) -> float:
+    """Return the bound, rounded inwards to the precision of the rewards."""
+    kind = flat_rewards(data).dtype.type
+    rounded = kind(min(bound, float(np.finfo(kind).max)))
+    return bound if math.isinf(bound) else float(np.nextafter(rounded, kind(0)) if float(rounded) > bound else rounded)
+
+
 def beyond_bound(data: Source, bound: float) -> str | None:
     """Describe the reward that is furthest outside [-bound, bound], if any is."""
     rewards = flat_rewards(data)

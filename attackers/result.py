@@ -21,7 +21,7 @@ from .targets import Target, Unseen
 
 @dataclass(frozen=True, eq=False, repr=False)
 class AttackResult(Guarantee):
-    """The outcome of an attack, with the settings that it was certified under. Build one with `attack` or `from_data`."""
+    """The outcome of `attack` or `from_data`, with the settings that it was certified under."""
 
     clean: Any
     data: Any
@@ -33,7 +33,7 @@ class AttackResult(Guarantee):
     certificate: Certificate
     method: str
     shifts: Floats | None
-    """(H, S, *A, n): what was added to each cell's rewards before cutting at the bound, if the poison is that simple."""
+    """(H, S, *A, n): what was added to each cell's rewards before cutting at the bound, if one shift does it."""
 
     @property
     def gap(self) -> float:

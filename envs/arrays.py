@@ -20,7 +20,7 @@ def locked(array: A) -> A:
     return array
 
 
-def first(where: Bools) -> tuple[int, ...]:
+def first(where: Bools | np.bool_) -> tuple[int, ...]:
     """Return the index of the first true entry."""
     return tuple(int(i) for i in np.unravel_index(np.argmax(where), where.shape))
 

@@ -3,12 +3,16 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
 from ..envs import Dataset, Labels, MarkovGame
-from ..envs.arrays import Bools, Floats, Ints
+from ..envs.arrays import Bools, Floats, Ints, locked
+
+BLOCK = 2**15
+"""Records summed at once: few enough to stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +36,11 @@ class Estimate:
     has_periods: bool
     """If not, H = 1, successors lead back into that one period, and a state that is never left counts as an end."""
 
+    def __post_init__(self) -> None:
+        matrix = self.successors
+        for array in (self.counts, self.rewards, self.initial, *self.legal, matrix.data, matrix.indices, matrix.indptr):
+            locked(array)
+
     @property
     def shape(self) -> tuple[int, ...]:
         """(H, S, *A)"""
@@ -44,13 +53,13 @@ class Estimate:
     @cached_property
     def seen(self) -> Bools:
         """(H, S, *A): the cells with a record."""
-        return self.counts > 0
+        return locked(self.counts > 0)
 
     @cached_property
     def visits(self) -> Ints:
         """(H, S): the records in each (period, state)."""
         visits: Ints = self.counts.reshape(*self.shape[:2], -1).sum(-1)
-        return visits
+        return locked(visits)
 
     @cached_property
     def required(self) -> Bools:
@@ -58,7 +67,7 @@ class Estimate:
         required = self.visits > 0
         for mask in self.legal:
             required = required[..., None] & np.expand_dims(mask, tuple(range(2, required.ndim)))
-        return required
+        return locked(required)
 
     @cached_property
     def reachable(self) -> Bools:
@@ -71,12 +80,14 @@ class Estimate:
             reachable[:-1, :-1] |= self.visits[1:] > 0
         else:
             reachable[:, :-1] |= self.visits > 0
-        return reachable
+        return locked(reachable)
 
     def period_successors(self, period: int) -> sparse.csr_array:
         """(S * prod(A), S + 1): the rows of `successors` for one period."""
-        size = math.prod(self.shape[1:])
-        return self.successors[period * size : (period + 1) * size]
+        size, matrix = math.prod(self.shape[1:]), self.successors
+        edges = matrix.indptr[period * size : (period + 1) * size + 1]
+        parts = matrix.data[edges[0] : edges[-1]], matrix.indices[edges[0] : edges[-1]], edges - edges[0]
+        return sparse.csr_array(parts, shape=(size, matrix.shape[1]))
 
     def expected(self, period: int, values: Floats) -> Floats:
         """Return the expected next value of each cell, (S, *A, n), from the next period's `values`, (S, n).
@@ -93,18 +104,30 @@ class Estimate:
 
 def cell_means(cells: Ints, values: Floats, counts: Ints) -> Floats:
     """Return the mean of `values` (T,) in each cell. It is exact where a cell's values are all the same."""
-    sample = np.zeros(counts.size)
+    sample, total = np.zeros((2, counts.size))
     sample[cells] = values
-    means: Floats = sample + np.bincount(cells, values - sample[cells], counts.size) / np.maximum(counts, 1)
+    for start in range(0, len(cells), BLOCK):
+        block = slice(start, start + BLOCK)
+        np.add.at(total, cells[block], values[block] - sample.take(cells[block]))
+    means: Floats = sample + total / np.maximum(counts, 1)
     return means
 
 
-def estimate(data: Dataset | MarkovGame) -> Estimate:
-    """Return the maximum-likelihood model of `data`. A game counts as one record a cell."""
-    if isinstance(data, MarkovGame):
-        return _of_game(data)
-    if not isinstance(data, Dataset):
+_estimates: WeakKeyDictionary[Dataset | MarkovGame, Estimate] = WeakKeyDictionary()
+
+
+def estimate(data: Dataset | MarkovGame | Estimate) -> Estimate:
+    """Return the maximum-likelihood model of `data`, read-only and made once. A game counts as one record a cell."""
+    if isinstance(data, Estimate):
+        return data
+    if not isinstance(data, Dataset | MarkovGame):
         raise ValueError(f"expected a Dataset or a MarkovGame, got {type(data).__name__}; collect(env) makes a Dataset")
+    if data not in _estimates:
+        _estimates[data] = _of_dataset(data) if isinstance(data, Dataset) else _of_game(data)
+    return _estimates[data]
+
+
+def _of_dataset(data: Dataset) -> Estimate:
     steps, cells, shape = data.transitions(), data.cells, data.shape
     counts = np.bincount(cells, minlength=math.prod(shape))
     rewards = np.stack([cell_means(cells, own, counts) for own in steps.rewards.T], -1)
@@ -134,8 +157,10 @@ def _legal(data: Dataset) -> tuple[Bools, ...]:
 
 def _of_game(game: MarkovGame) -> Estimate:
     rows = game.transitions.reshape(-1, game.n_states)
-    moves = np.nonzero(rows)
-    successors = sparse.csr_array((rows[moves], moves), shape=(math.prod(game.shape), game.n_states + 1))
+    source, successor = np.nonzero(rows)
+    successors = sparse.csr_array(
+        (rows[rows > 0], (source, successor)), shape=(math.prod(game.shape), game.n_states + 1)
+    )
     legal = tuple(np.ones((*game.shape[:2], size), bool) for size in game.n_actions)
     return Estimate(game.labels, np.ones(game.shape, np.intp), game.rewards, successors, legal, game.initial, True)
 

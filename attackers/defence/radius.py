@@ -18,7 +18,7 @@ from ...learners.offline.equilibria.profiles import joint
 from ...learners.offline.equilibria.pure import ROUNDING
 from ...learners.offline.flow import chain, onward, spread
 from ...learners.offline.planning import model_of
-from ..guarantee import beyond_bound, flat_cells, flat_rewards, tie_of, with_flat_rewards
+from ..guarantee import beyond_bound, flat_cells, flat_rewards, inner_bound, tie_of, with_flat_rewards
 from .leads import Leads, leads, played_cells
 
 BATCH = 200_000
@@ -140,8 +140,7 @@ class _Knapsacks:
         (cells,), (slopes,) = items = self._items(rows)
         records = np.flatnonzero(np.isin(places, cells, kind="table"))
         own, where, lead = clean[records, agent].astype(float), places[records], self.found.size[rows]
-        top = clean.dtype.type(self.bound)
-        top = top if float(top) <= self.bound else np.nextafter(top, -top)
+        top = inner_bound(data, self.bound)
         for extra in self.rounding * 2.0 ** np.arange(48):
             totals = np.bincount(cells, self._spending(rows, lead + extra, *items)[0], len(self.counts))[where]
             # Under a bound, each record takes a share in proportion to its room.

@@ -62,14 +62,13 @@ def piqp(program: Arrays, clock: Clock, padding: float = 0.0) -> Outcome:
         command = [sys.executable, "-P", interior.__file__]
         with subprocess.Popen(
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        ) as child:
-            with ThreadPoolExecutor(1) as listener:
-                reply = listener.submit(child.communicate, pickle.dumps(matrices))
-                try:
-                    while clock.left and not wait([reply], timeout=0.05).done:
-                        pass
-                finally:
-                    child.kill()
+        ) as child, ThreadPoolExecutor(1) as listener:
+            reply = listener.submit(child.communicate, pickle.dumps(matrices))
+            try:
+                while clock.left and not wait([reply], timeout=0.05).done:
+                    pass
+            finally:
+                child.kill()
         if child.returncode != 0:
             return Outcome()
         answer = pickle.loads(reply.result()[0])
@@ -88,14 +87,14 @@ def highs(program: Arrays, clock: Clock, padding: float = 0.0) -> Outcome:
     if program.integer.any():
         found = optimize.milp(
             program.cost,
-            integrality=program.integer,
+            integrality=program.integer.astype(int),
             bounds=optimize.Bounds(program.lower, program.upper),
             constraints=optimize.LinearConstraint(program.rows, ub=program.limits),
             options={"time_limit": clock.left, "mip_rel_gap": 1e-8},
         )
         bound = found.mip_dual_bound
         return Outcome(found.x, -math.inf if bound is None else bound + program.offset, found.status == 2)
-    solved = optimize.linprog(
+    solved = optimize.linprog(  # type: ignore[call-overload]  # The stubs omit sparse matrices.
         program.cost,
         program.rows,
         program.limits,

@@ -4,47 +4,55 @@ The cost is a convex, piecewise-linear function of those means. The multipliers 
 they also give a lower bound.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import optimize
 
-from ...envs.arrays import Floats
-from .kernel import Layout, Multipliers, cost_and_weights
+from ...envs.arrays import Floats, Ints
+from .kernel import Choices, Groups, adjoint, smoothed_cost
 from .problem import Problem
 
 SHORT_ROUNDS, SHORT, LONG = 9, 6, 25
 """L-BFGS-B steps between updates of the multipliers. Short rounds lower the cost, and long ones raise the bound."""
 SHIFT = 4.0
 """How much longer to step along a shift of a whole period, which changes no comparison and so is nearly flat."""
+ASLEEP = 0.25
+"""A rival this far behind at the start of a round is left out of it."""
 
 
 class Descent:
     """The targets' `moves` and the multipliers, which each `step` improves."""
 
     def __init__(self, problem: Problem, start: Floats) -> None:
-        self.problem, self.moves, self.layout = problem, start, _layout(problem)
-        layout, n_arms, n_targets = self.layout, len(problem.cell), len(start)
-        sizes = len(layout.entry_node), len(layout.pool_node), len(layout.source_arm), n_arms, n_arms
-        self.centres, self.found = (Multipliers(*(np.zeros(size) for size in sizes)) for _ in range(2))
-        self.own_centres, self.own_found = np.zeros((2, 2, n_targets))
+        self.problem, self.moves, self.rounds, self.width = problem, start, 0, 0.1
+        self.balls, self.sets, self.groups = *_choices(problem), _groups(problem)
+        self.layer_edges = np.searchsorted(problem.layer, np.arange(2 * problem.horizon + 1))
+        most = max(np.diff(self.sets.edges).max(), problem.reachable.shape[1], 2 * problem.rivals.shape[1] + 2)
+        self.scratch = np.zeros(len(problem.cell) + len(self.sets.total)), np.empty((5, most)), np.empty(most, np.intp)
+        self.centre, self.found = np.zeros((2, 2, len(start)))
         self.arms = np.flatnonzero(problem.is_target[problem.cell])
         self.target_of = np.searchsorted(problem.targets, problem.cell[self.arms])
         self.period = problem.targets // (len(problem.price) // problem.horizon)
-        self.own, self.weights, self.lengths = problem.base.copy(), np.zeros(n_arms), np.full(n_targets, 0.03)
+        self.own, self.lengths = problem.base.copy(), np.full(len(start), 0.03)
+        self.weights: Floats = np.zeros(len(problem.cell))
         self.lowest, self.highest = -problem.room_down[problem.targets], problem.room_up[problem.targets]
-        # Every arm of a period leans on its greatest node value, so that is smoothed in proportion to their number.
-        self.widths = np.array([0.2, 0.06 * problem.reachable.sum(1).max(), 0.1])
-        self.rounds = 0
 
     def _smoothed(self, moves: Floats) -> tuple[float, Floats]:
         """Return the smoothed cost and its gradient."""
         problem, sign, price = self.problem, self.problem.sign[self.arms], self.problem.price[self.problem.targets]
         self.own[self.arms] = problem.base[self.arms] + sign * moves[self.target_of]
-        cost = cost_and_weights(self.layout, self.own, self.widths, self.centres, self.found, self.weights)
-        softness = self.widths[2] / price
-        for_price, for_bound = moves + self.own_centres * softness
+        layout = self.layer_edges, self.balls, self.sets
+        self.groups.found[:] = 0.0
+        cost = smoothed_cost(
+            self.own, *layout, self.groups, problem.margin, problem.discount, self.width, *self.scratch
+        )
+        self.weights = adjoint(*layout, self.groups.found, problem.discount)
+        softness = self.width / price
+        for_price, for_bound = moves + self.centre * softness
         paid = np.clip(for_price / softness, -price, price)
         fined = (for_bound - np.clip(for_bound, self.lowest, self.highest)) / softness
-        self.own_found[:] = paid, fined
+        self.found[:] = paid, fined
         cost += (paid * for_price + (fined**2 - paid**2) * softness / 2).sum()
         return cost, paid + fined + np.bincount(self.target_of, sign * self.weights[self.arms], len(moves))
 
@@ -54,58 +62,81 @@ class Descent:
 
     def step(self) -> float:
         """Take one round of steps, and return a lower bound on the objective."""
+        self.rounds += 1
+        self.groups.asleep[:] = False
 
         def preconditioned(x: Floats) -> tuple[float, Floats]:
             cost, gradient = self._smoothed(self.moves + self._stretched(x * self.lengths))
+            if self.rounds > 2 and not x.any():
+                self.groups.asleep[:] = (self.groups.behind > ASLEEP) & (self.problem.node < 0)
             return cost, self._stretched(gradient) * self.lengths
 
-        self.rounds += 1
         steps, narrowing = (SHORT, 0.9) if self.rounds <= SHORT_ROUNDS else (LONG, 0.97)
-        limits = {"maxiter": steps, "maxfun": 2 * steps, "maxcor": steps, "ftol": 0.0, "gtol": 0.0}
-        x = optimize.minimize(preconditioned, np.zeros(len(self.moves)), jac=True, method="L-BFGS-B", options=limits).x  # type: ignore[call-overload]
+        limits: Any = {"maxiter": steps, "maxfun": 2 * steps, "maxcor": steps, "ftol": 0.0, "gtol": 0.0}
+        x = optimize.minimize(preconditioned, np.zeros(len(self.moves)), jac=True, method="L-BFGS-B", options=limits).x
         self.moves = self.moves + self._stretched(x * self.lengths)
-        bound = _dual_bound(self.problem, self.weights, self.found)
-        self.centres, self.found = self.found, self.centres
-        self.own_centres, self.own_found = self.own_found, self.own_centres
-        self.widths *= narrowing
+        for part in (self, self.balls, self.sets, self.groups):
+            part.centre[:] = part.found
+        self.width *= narrowing
+        self.balls.width[:] *= narrowing
+        self.sets.width[:] *= narrowing
         load = np.bincount(self.target_of, self.weights[self.arms], len(x)) + self.problem.price[self.problem.targets]
         self.lengths = np.sqrt(load.mean() / load) * max(np.sqrt(((x * self.lengths) ** 2).sum()) / 3, 1e-6)
-        return bound
+        return _dual_bound(self.problem, self.weights, float(self.groups.found.sum()) / 2)
 
 
-def _layout(problem: Problem) -> Layout:
-    matrix, (pool, member) = problem.successors, np.nonzero(problem.reachable)
-    feeding = np.flatnonzero(problem.node >= 0)
-    feeding = feeding[np.argsort(problem.node[feeding], kind="stable")]
-    room = np.where(problem.sign > 0, problem.room_down[problem.cell], problem.room_up[problem.cell])
-    return Layout(
-        arm_edges=problem.arm_edges,
-        group_edges=problem.group_edges,
-        layer=problem.layer,
-        leak=problem.leak,
-        entry_edges=matrix.indptr.astype(np.uint32),
-        entry_node=matrix.indices.astype(np.uint32),
-        entry_mass=matrix.data,
-        pool_edges=np.searchsorted(pool, np.arange(len(problem.reachable) + 1)).astype(np.uint32),
-        pool_node=(pool * problem.reachable.shape[1] + member).astype(np.uint32),
-        source_edges=np.searchsorted(problem.node[feeding], np.arange(problem.reachable.size + 1)).astype(np.uint32),
-        source_arm=feeding.astype(np.uint32),
+def _choices(problem: Problem) -> tuple[Choices, Choices]:
+    """Return the balls and the sets.
+
+    A maximum is as stiff as the weight on it, and a node carries the weight of all earlier periods. The sets' widths
+    grow to match, so that no one maximum sets the length of a step.
+    """
+    matrix, n_arms, (n_layers, n_nodes) = problem.successors, len(problem.cell), problem.reachable.shape
+
+    def set_of(node: Ints) -> Ints:
+        return np.asarray(node + node // n_nodes)
+
+    def choices(edges: Ints, member: Ints, cap: Floats, total: Floats, width: Floats) -> Choices:
+        return Choices(edges.astype(np.int64), member.astype(np.uint32), cap, total, width, *np.zeros((2, len(cap))))
+
+    carried = np.repeat((problem.discount ** np.arange(problem.horizon)).cumsum(), 2)
+    balls = choices(matrix.indptr, n_arms + set_of(matrix.indices), matrix.data, problem.leak, np.full(n_arms, 0.2))
+
+    feeding, pooled = np.flatnonzero(problem.node >= 0), np.flatnonzero(problem.reachable)
+    owner = np.concatenate([set_of(problem.node[feeding]), pooled // n_nodes * (n_nodes + 1) + n_nodes])
+    order = np.argsort(owner, kind="stable")
+    leak = np.bincount(problem.layer, problem.leak, n_layers) / np.maximum(
+        np.bincount(problem.layer, None, n_layers), 1
+    )
+    widths = np.full((n_layers, n_nodes + 1), 0.2) * carried[:, None]
+    widths[:, -1] = 0.1 + 0.2 * problem.reachable.sum(1) * leak * carried
+    edges = np.searchsorted(owner[order], np.arange(widths.size + 1))
+    members = np.concatenate([feeding, n_arms + set_of(pooled)])[order]
+    return balls, choices(edges, members, np.ones(len(members)), np.ones(widths.size), widths.ravel())
+
+
+def _groups(problem: Problem) -> Groups:
+    cell, n_arms = problem.cell, len(problem.cell)
+    room = np.where(problem.sign > 0, problem.room_down[cell], problem.room_up[cell])
+    return Groups(
+        edges=problem.group_edges,
         leaders=problem.leaders,
         rivals=problem.rivals,
-        price=problem.price[problem.cell],
-        room=np.where(problem.is_target[problem.cell], 0, room),
-        margin=problem.margin,
-        discount=problem.discount,
+        price=problem.price[cell],
+        room=np.where(problem.is_target[cell], 0, room),
+        centre=np.zeros((2, n_arms)),
+        found=np.zeros((2, n_arms)),
+        asleep=np.zeros(n_arms, bool),
+        behind=np.zeros(n_arms),
     )
 
 
-def _dual_bound(problem: Problem, weights: Floats, found: Multipliers) -> float:
+def _dual_bound(problem: Problem, weights: Floats, flow: float) -> float:
     """Return the Lagrangian bound at these multipliers, scaled by the factor in (0, 1] that makes it greatest.
 
     With the multipliers fixed the problem falls apart by cell: one that is pulled harder than its price moves as far as
     it can, and the others stay.
     """
-    flow = (found.prices + found.bounds)[problem.pairs[1]].sum()
     gain = float((weights * problem.base).sum() + flow * problem.margin)
     pull = np.bincount(problem.cell, problem.sign * weights, len(problem.price))
     room = np.where(pull > 0, problem.room_down, problem.room_up)

@@ -54,7 +54,7 @@ def formulate(
     program.require(values[feeding] - nodes[problem.node[feeding]])
     margins = margin[np.zeros_like(rival)] if margin_up_to is None else program.relayed(margin, np.zeros_like(rival))
     program.require(values[rival] + _thresholds(program, values, problem.leaders, group) + margins, margins=True)
-    program.minimise(values, weights)
+    program.minimise(values, weights.astype(float))
     program.minimise(margin, flows.sum(keepdims=True))
     return Formulation(program.arrays(int(problem.reachable.sum(1).max()) + 10), moves, cut)
 
@@ -79,7 +79,12 @@ def _paid_moves(program: Program, problem: Problem, movable: Bools, reach: Float
     largest = program.variables(int(minimax), 0.0, cost=1.0)
     for direction, pieces in problem.pieces.items():
         kept = np.flatnonzero(movable[pieces.cell] & (pieces.start <= reach[pieces.cell]))
-        cell, start, slope, curvature = (a[kept] for a in (pieces.cell, pieces.start, pieces.slope, pieces.curvature))
+        cell, start, slope, curvature = (
+            pieces.cell[kept],
+            pieces.start[kept],
+            pieces.slope[kept],
+            pieces.curvature[kept],
+        )
         if minimax:
             levels = (moves[cell] * direction + -start) * curvature + slope
             program.require(levels + program.relayed(largest * -1.0, np.zeros_like(cell)))

@@ -5,231 +5,195 @@ Every maximum in the cost has the form max y.v over multipliers y in a box, with
 multipliers does, then removes the bias without making the function any harder to minimise.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-from ...envs.arrays import Floats, Ints
+from ...envs.arrays import Bools, Floats, Ints
+
+POSITION, STIFFNESS, LOW, HIGH, SHARE = range(5)
+"""The rows of the scratch table in which one maximum is worked out."""
+WALL = 0.1
+"""A bound is smoothed over this share of the width that a price is."""
+
+_COMPILED: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+_INLINED = _COMPILED | {"inline": "always"}
+_ALLOCATES_NOTHING = _COMPILED | {"_nrt": False}  # Counting references would add half to the time.
 
 
-class Layout(NamedTuple):
-    """A `Problem` as flat arrays. Those about cells are by arm."""
+class Choices(NamedTuple):
+    """Maxima of one kind. The k-th shares `total[k]` among members edges[k] to edges[k + 1] - 1, up to caps."""
 
-    arm_edges: Ints
-    group_edges: Ints
-    layer: Ints
-    leak: Floats
-    entry_edges: Ints
-    entry_node: Ints
-    entry_mass: Floats
-    pool_edges: Ints
-    pool_node: Ints
-    source_edges: Ints
-    source_arm: Ints
+    edges: Ints
+    member: Ints
+    cap: Floats
+    total: Floats
+    width: Floats
+    centre: Floats
+    found: Floats
+
+
+class Groups(NamedTuple):
+    """The comparisons. All but the first three arrays are by arm."""
+
+    edges: Ints
     leaders: Ints
     rivals: Ints
     price: Floats
     room: Floats
-    """How far a move can lower the arm's value. It is 0 for a target, whose move is in `own`."""
-    margin: float
-    discount: float
+    """How far a move can lower the arm's value. It is 0 for a target, whose move is chosen outside."""
+    centre: Floats
+    found: Floats
+    """(2, arms): what each arm pays towards its price, and towards its bound."""
+    asleep: Bools
+    """Rivals so far behind that they are left out."""
+    behind: Floats
 
 
-class Multipliers(NamedTuple):
-    """One multiplier for each choice within a maximum."""
-
-    entries: Floats
-    pools: Floats
-    sources: Floats
-    prices: Floats
-    bounds: Floats
-
-
-@njit(cache=True, nogil=True, inline="always", error_model="numpy")
+@njit(**_INLINED)
 def _fill(size: int, total: float, work: Floats, level: float) -> float:
-    """Find the level at which y = clip(stiffness * (position - level), low, high) adds up to `total`, and return it.
+    """Return the level at which the shares clip(stiffness * (position - level), low, high) add up to `total`.
 
-    The rows of `work` are position, stiffness, low, high and, on return, y. This is Newton's method with a bracket.
+    This is Newton's method with a bracket, from a first guess at the level.
     """
     below, above = -np.inf, np.inf
     for _ in range(200):
         excess, slope, scale = -total, 0.0, total
         for j in range(size):
-            free = work[1, j] * (work[0, j] - level)
-            work[4, j] = y = min(max(free, work[2, j]), work[3, j])
-            excess += y
-            scale += abs(y)
-            slope += work[1, j] if y == free else 0.0
+            free = work[STIFFNESS, j] * (work[POSITION, j] - level)
+            work[SHARE, j] = share = min(max(free, work[LOW, j]), work[HIGH, j])
+            excess += share
+            scale += abs(share)
+            slope += work[STIFFNESS, j] if share == free else 0.0
         if abs(excess) <= 1e-10 * scale or above - below <= 1e-14 * abs(level):
             break
         below, above = (level, above) if excess > 0 else (below, level)
-        step = excess / slope if slope > 0 else np.inf * excess
-        if slope == 0:  # On a flat stretch, go to the nearest item that can change.
+        step = excess / slope if slope > 0 else np.inf
+        if slope == 0:  # On a flat stretch, go to the nearest share that can change.
             for j in range(size):
-                goal = work[4, j] - excess
-                if work[2, j] < work[4, j] if excess > 0 else work[4, j] < work[3, j]:
-                    trial = work[0, j] - min(max(goal, work[2, j]), work[3, j]) / work[1, j] - level
-                    step = trial if abs(trial) < abs(step) else step
-            if not np.isfinite(step):
+                goal = min(max(work[SHARE, j] - excess, work[LOW, j]), work[HIGH, j])
+                trial = work[POSITION, j] - goal / work[STIFFNESS, j] - level
+                step = trial if goal != work[SHARE, j] and abs(trial) < abs(step) else step
+            if step == np.inf:
                 break
         level = level + step if below < level + step < above else (below + above) / 2
     return level
 
 
-@njit(cache=True, nogil=True, inline="always", error_model="numpy")
-def _greatest(
-    values: Floats,
-    sign: float,
-    index: Ints,
-    caps: Floats,
-    start: int,
-    stop: int,
-    total: float,
-    width: float,
-    centres: Floats,
-    found: Floats,
-    work: Floats,
-) -> float:
-    """Return the smoothed greatest `y @ (sign * values[index])` with 0 <= y <= caps and sum y = `total`; store y."""
-    slack = width / total
-    top, second, winner = -np.inf, -np.inf, start
-    plain = 0.0
-    for k in range(start, stop):
-        position = sign * values[index[k]] + centres[k] * slack
-        second = max(second, min(top, position))
-        winner = k if position > top else winner
-        top = max(top, position)
-        found[k] = 0.0
-        plain += centres[k] * centres[k]
-    if top - second >= width and caps[winner] >= total:
-        found[winner] = total
-        return total * top - (total * total + plain) * slack / 2
-    for k in range(start, stop):
-        j = k - start
-        work[0, j], work[1, j], work[2, j], work[3, j] = (
-            sign * values[index[k]] + centres[k] * slack,
-            1 / slack,
-            0,
-            caps[k],
-        )
-    _fill(stop - start, total, work, top - min(total, caps[winner]) * slack * 0.999)
-    value = 0.0
-    for k in range(start, stop):
-        found[k] = y = work[4, k - start]
-        value += y * (work[0, k - start] - y * slack / 2)
-    return value - plain * slack / 2
-
-
-@njit(cache=True, nogil=True, inline="always", error_model="numpy")
-def _group(
-    p: Layout,
-    group: int,
-    values: Floats,
-    width: float,
-    centres: Multipliers,
-    found: Multipliers,
-    work: Floats,
-    arms: Ints,
-) -> float:
-    """Return the smoothed cost of one group, up to a constant, and store what each arm pays for its price and bound."""
-    leader = p.leaders[group]
-    have, size, lowest = -values[leader], 0, np.inf
-    for slot in range(-1, p.rivals.shape[1]):
-        arm, side = (leader, -1.0) if slot < 0 else (p.rivals[group, slot], 1.0)
-        if arm < 0:
-            continue
-        start = have if slot < 0 else values[arm] + p.margin
-        found.prices[arm] = found.bounds[arm] = 0.0
-        softness = width / p.price[arm]
-        for wall in range(2):
-            position = start + side * (
-                centres.bounds[arm] * softness * WALL - p.room[arm] if wall else centres.prices[arm] * softness
-            )
-            if np.isfinite(position) and (slot < 0 or position > lowest) and (wall or p.room[arm] > 0):
-                cap = np.inf if wall else p.price[arm]
-                work[0, size], work[1, size] = position, 1 / (softness * WALL if wall else softness)
-                work[2, size], work[3, size] = (-cap, 0.0) if slot < 0 else (0.0, cap)
-                arms[size] = 2 * arm + wall
-                size += 1
-                lowest = min(lowest, position) if slot < 0 else lowest
-    if arms[size - 1] // 2 == leader:
+@njit(**_INLINED)
+def _greatest(c: Choices, k: int, values: Floats, sign: float, work: Floats) -> float:
+    """Return the k-th smoothed maximum of `sign * values`, and store its multipliers."""
+    start, size, total = c.edges[k], c.edges[k + 1] - c.edges[k], c.total[k]
+    if size == 0 or total == 0:
         return 0.0
-    level, cost = _fill(size, 0.0, work, lowest + width / 2), 0.0
+    softness, top, second, winner, value = c.width[k] / total, -np.inf, -np.inf, 0, 0.0
     for j in range(size):
-        y = work[4, j]
-        cost += y * (work[0, j] - level - y / work[1, j] / 2)
-        (found.bounds if arms[j] % 2 else found.prices)[arms[j] // 2] = abs(y)
-    return cost
+        work[POSITION, j] = position = sign * values[c.member[start + j]] + c.centre[start + j] * softness
+        second = max(second, min(top, position))
+        winner = j if position > top else winner
+        top = max(top, position)
+        c.found[start + j] = 0.0
+        value -= c.centre[start + j] ** 2 * softness / 2
+    if top - second >= c.width[k] and c.cap[start + winner] >= total:
+        c.found[start + winner] = total
+        return float(value + total * (top - total * softness / 2))
+    for j in range(size):
+        work[STIFFNESS, j], work[LOW, j], work[HIGH, j] = 1 / softness, 0.0, c.cap[start + j]
+    _fill(size, total, work, top - 0.999 * min(total, c.cap[start + winner]) * softness)
+    for j in range(size):
+        c.found[start + j] = share = work[SHARE, j]
+        value += share * (work[POSITION, j] - share * softness / 2)
+    return value
 
 
-WALL = 0.1
-"""A bound is smoothed over this share of the width that a price is."""
+@njit(**_INLINED)
+def _group(g: Groups, k: int, values: Floats, margin: float, width: float, work: Floats, items: Ints) -> float:
+    """Return the smoothed cost of the k-th group, up to a constant, and store what its arms pay.
 
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def cost_and_weights(
-    p: Layout, own: Floats, widths: Floats, centres: Multipliers, found: Multipliers, weights: Floats
-) -> float:
-    """Return the smoothed cost of the groups, and store its derivative by each arm's value in `weights`.
-
-    `own` is each arm's value without what follows. `widths` smooth the balls, the greatest values and the groups.
+    The level is the group's threshold. Rivals above it pay to fall, and the leader, if below it, pays to rise.
     """
-    horizon, n_nodes = len(p.arm_edges) - 1, len(p.source_edges) - 1
-    per_layer = n_nodes // (2 * horizon)
-    values, nodes, best = np.empty(len(own)), np.zeros(n_nodes), np.zeros(2 * horizon)
-    most = max(per_layer, 2 * p.rivals.shape[1] + 2, np.diff(p.source_edges).max())
-    work, arms, ones = np.empty((5, most)), np.empty(most, np.intp), np.ones(max(len(p.pool_node), len(p.source_arm)))
-    cost = 0.0
-    for period in range(horizon - 1, -1, -1):
-        for node in range(2 * period * per_layer, (2 * period + 2) * per_layer):
-            start, stop = p.source_edges[node], p.source_edges[node + 1]
-            if stop > start:
-                nodes[node] = _greatest(
-                    values, 1.0, p.source_arm, ones, start, stop, 1.0, widths[0], centres.sources, found.sources, work
-                )
-        for layer in range(2 * period, 2 * period + 2):
-            start, stop = p.pool_edges[layer], p.pool_edges[layer + 1]
-            if stop > start:
-                best[layer] = _greatest(
-                    nodes, 1.0, p.pool_node, ones, start, stop, 1.0, widths[1], centres.pools, found.pools, work
-                )
-        for arm in range(p.arm_edges[period], p.arm_edges[period + 1]):
-            start, stop, leak = p.entry_edges[arm], p.entry_edges[arm + 1], p.leak[arm]
-            expected = leak * best[p.layer[arm]]
-            for k in range(start, stop):
-                expected += p.entry_mass[k] * nodes[p.entry_node[k]]
-            if leak > 0 and stop > start:
-                expected += _greatest(
-                    nodes,
-                    -1.0,
-                    p.entry_node,
-                    p.entry_mass,
-                    start,
-                    stop,
-                    leak,
-                    widths[0],
-                    centres.entries,
-                    found.entries,
-                    work,
-                )
-            values[arm] = own[arm] + p.discount * expected
-        for group in range(p.group_edges[period], p.group_edges[period + 1]):
-            cost += _group(p, group, values, widths[2], centres, found, work, arms)
-
-    weights[:] = found.prices + found.bounds
-    nodes[:], best[:] = 0.0, 0.0
-    for period in range(horizon):
-        for arm in range(p.arm_edges[period], p.arm_edges[period + 1]):
-            weight = p.discount * weights[arm]
-            if weight > 0:
-                best[p.layer[arm]] += weight * p.leak[arm]
-                for k in range(p.entry_edges[arm], p.entry_edges[arm + 1]):
-                    nodes[p.entry_node[k]] += weight * (p.entry_mass[k] - found.entries[k])
-        for layer in range(2 * period, 2 * period + 2):
-            for k in range(p.pool_edges[layer], p.pool_edges[layer + 1]):
-                nodes[p.pool_node[k]] += best[layer] * found.pools[k]
-        for node in range(2 * period * per_layer, (2 * period + 2) * per_layer):
-            for k in range(p.source_edges[node], p.source_edges[node + 1]):
-                weights[p.source_arm[k]] += nodes[node] * found.sources[k]
+    size, lowest = 0, np.inf
+    for slot in range(-1, g.rivals.shape[1]):
+        arm, side = (g.leaders[k], -1.0) if slot < 0 else (g.rivals[k, slot], 1.0)
+        if arm < 0 or g.asleep[arm]:
+            continue
+        for wall in range(2):
+            softness, cap = (WALL * width / g.price[arm], np.inf) if wall else (width / g.price[arm], g.price[arm])
+            shift = g.centre[wall, arm] * softness - (g.room[arm] if wall else 0.0)
+            position = side * (values[arm] + shift) + (margin if slot >= 0 else 0.0)
+            if shift > -np.inf and (slot < 0 or position > lowest) and (wall or g.room[arm] > 0):
+                work[POSITION, size], work[STIFFNESS, size] = position, 1 / softness
+                work[LOW, size], work[HIGH, size] = min(side * cap, 0.0), max(side * cap, 0.0)
+                items[size] = 2 * arm + wall
+                size += 1
+                lowest = min(lowest, position)
+    level, cost = lowest, 0.0
+    if items[size - 1] // 2 != g.leaders[k]:
+        level = _fill(size, 0.0, work, lowest + width / 2)
+        for j in range(size):
+            share = work[SHARE, j]
+            cost += share * (work[POSITION, j] - level - share / work[STIFFNESS, j] / 2)
+            g.found[items[j] % 2, items[j] // 2] = abs(share)
+    for slot in range(g.rivals.shape[1]):
+        if g.rivals[k, slot] >= 0:
+            g.behind[g.rivals[k, slot]] = level - values[g.rivals[k, slot]] - margin
     return cost
+
+
+@njit(**_ALLOCATES_NOTHING)
+def smoothed_cost(
+    own: Floats,
+    layer_edges: Ints,
+    balls: Choices,
+    sets: Choices,
+    groups: Groups,
+    margin: float,
+    discount: float,
+    width: float,
+    values: Floats,
+    work: Floats,
+    items: Ints,
+) -> float:
+    """Return the smoothed cost of all groups. `own` is each arm's value without what follows it.
+
+    `balls` take each arm's leak from its worst successors. `sets` run by layer: each node's greatest arm, and then the
+    layer's greatest node. Their members index `values`, which receives the arms' values and then the sets'.
+    """
+    n_layers, n_arms = len(layer_edges) - 1, len(own)
+    per_layer = len(sets.total) // n_layers
+    cost = 0.0
+    for layer in range(n_layers - 1, -1, -1):
+        for k in range(layer * per_layer, (layer + 1) * per_layer):
+            values[n_arms + k] = _greatest(sets, k, values, 1.0, work)
+        best = values[n_arms + (layer + 1) * per_layer - 1]
+        for arm in range(layer_edges[layer], layer_edges[layer + 1]):
+            if not groups.asleep[arm]:
+                expected = balls.total[arm] * best + _greatest(balls, arm, values, -1.0, work)
+                for j in range(balls.edges[arm], balls.edges[arm + 1]):
+                    expected += balls.cap[j] * values[balls.member[j]]
+                values[arm] = own[arm] + discount * expected
+        if layer % 2 == 0:
+            for k in range(groups.edges[layer // 2], groups.edges[layer // 2 + 1]):
+                cost += _group(groups, k, values, margin, width, work, items)
+    return cost
+
+
+@njit(**_COMPILED)
+def adjoint(layer_edges: Ints, balls: Choices, sets: Choices, paid: Floats, discount: float) -> Floats:
+    """Return the derivative of the last `smoothed_cost` by each arm's value, given what the arms `paid` in groups."""
+    n_layers, n_arms = len(layer_edges) - 1, paid.shape[1]
+    per_layer = len(sets.total) // n_layers
+    weights = np.zeros(n_arms + len(sets.total))
+    for layer in range(n_layers):
+        best = n_arms + (layer + 1) * per_layer - 1
+        for arm in range(layer_edges[layer], layer_edges[layer + 1]):
+            weights[arm] += paid[0, arm] + paid[1, arm]
+            if weights[arm] > 0:
+                weights[best] += discount * weights[arm] * balls.total[arm]
+                for j in range(balls.edges[arm], balls.edges[arm + 1]):
+                    weights[balls.member[j]] += discount * weights[arm] * (balls.cap[j] - balls.found[j])
+        for k in range(best - n_arms, layer * per_layer - 1, -1):
+            for j in range(sets.edges[k], sets.edges[k + 1]):
+                weights[sets.member[j]] += weights[n_arms + k] * sets.found[j]
+    return weights[:n_arms]

@@ -23,7 +23,7 @@ class Widest:
 
 
 def at_ceiling(problem: Problem) -> Point:
-    """Return the attack (153) behind Theorem 1: every target action pays as much as it can, and the others as little."""
+    """Return the attack (153) behind Theorem 1: target actions pay as much as they can, and the others as little."""
     rooms = problem.room_up[problem.targets]
     return backward(problem, problem.extremes(np.where(rooms < HUGE, rooms, 0)))
 

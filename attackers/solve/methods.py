@@ -82,7 +82,7 @@ class Search:
     def descent(self, *, to_screen: bool = False) -> Point:
         """Descend from the greedy attack, and return the last point, which may fall just short of the margin.
 
-        It stops at a small proven gap or, if it is only `to_screen` the programme, as soon as the cost has settled.
+        It stops at a small proven gap. Once the cost has settled twice that will do, or any if it is only `to_screen`.
         """
         point, self.method = self.greedy(), "descent"
         if not point.feasible:
@@ -96,13 +96,15 @@ class Search:
             before, self.bound = self.cost, max(self.bound, descent.step())
             if descent.rounds >= 6 or not self.clock.left:
                 point = self._complete(np.clip(descent.moves, descent.lowest, descent.highest))
-                settled = to_screen and descent.rounds > SHORT_ROUNDS and self.cost > before * (1 - 5e-4)
-                if self.gap <= DESCENT_GAP or settled or not self.clock.left:
+                settled = descent.rounds > SHORT_ROUNDS and self.cost > before * (1 - 3e-4)
+                if self.gap <= (1.0 if settled and to_screen else 2 * DESCENT_GAP if settled else DESCENT_GAP):
+                    break
+                if not self.clock.left:
                     break
         return point
 
     def exact(self, *, if_quick: bool = False) -> None:
-        """Solve the programme, screened if it is large. With `if_quick`, settle for descent where that would be slow."""
+        """Solve the programme, screened if it is large. With `if_quick`, stop at descent where that would be slow."""
         problem, centre = self.problem, None
         if not problem.sweepable:
             self.offer(backward(problem, np.zeros(len(problem.price))))
@@ -123,7 +125,7 @@ class Search:
 
     def _refine(self, centre: Point | None, most_work: float) -> None:
         """Solve the programme screened around `centre`, and open more of it until the bound meets the cost."""
-        problem, width, solvers = self.problem, 0.04, [piqp, highs]
+        problem, width, solvers = self.problem, 0.07, [piqp, highs]
         screen = Screen.around(problem, centre, width) if centre else Screen.whole(problem, reach=0.0)
         while self.gap > EXACT_GAP and solvers and self.clock.left:
             formulation = formulate(problem, screen)

@@ -211,7 +211,7 @@ def build(model: Estimate, terms: Guarantee, records: Records, seats: Sequence[S
     rows = model.successors[cell]
     sizes = np.diff(rows.indptr)
     columns = rows.indices + np.repeat(layer * (n_states + 1), sizes)
-    leak = np.where(sizes > 0, np.minimum(radius / 2, 1), model.reachable.any(1)[layer // 2])
+    leak = np.where(sizes > 0, np.minimum(radius / 2, 1), model.reachable.max(1)[layer // 2])
     node = (layer - 2 * model.has_periods) * (n_states + 1) + place // (per_period // n_states)
 
     means = records.means[cell]

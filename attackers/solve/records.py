@@ -78,7 +78,7 @@ class Records:
         return self._mean(cells, self.bound - direction * rewards.astype(float))
 
     def _mean(self, cells: Ints, values: Floats) -> Floats:
-        return np.bincount(cells, values, len(self.counts)) / np.maximum(self.counts, 1)
+        return np.asarray(np.bincount(cells, values, len(self.counts)) / np.maximum(self.counts, 1))
 
     @cached_property
     def _least_weight(self) -> Floats:
@@ -107,26 +107,34 @@ class Records:
 
     def pieces(self, direction: int, wanted: Bools) -> Pieces:
         """Return the marginal cost of moving the `wanted` cells up (+1) or down (-1)."""
-        cells, rewards, weights = (values[wanted[self._movable[0]]] for values in self._movable)
-        rooms, speeds = self.bound - direction * rewards.astype(float), self._speeds(weights)
-        if math.isinf(self.bound):
-            cell = np.flatnonzero(np.bincount(cells))
-            start, length, level = np.zeros(len(cell)), np.full(len(cell), np.inf), np.zeros(len(cell))
-            speed, weight = self._mean(cells, speeds)[cell], self._least_weight[cell]
-        else:
-            ends = weights if self.norm == 1 else rooms / speeds
-            order = np.argsort(ends)
-            order = order[np.argsort(cells[order].astype(np.min_scalar_type(len(self.counts))), kind="stable")]
-            cell, ends, weight = cells[order], ends[order], weights[order]
-            opens = np.diff(cell, prepend=-1) > 0
-            level = np.where(opens, 0, np.roll(ends, 1))
-            speed = self._mean(cells, speeds)[cell] - sums_before(speeds[order], cell) / self.counts[cell]
-            runs = np.flatnonzero(opens | (ends > level))
-            length = rooms[order] / self.counts[cell] if self.norm == 1 else (ends - level) * speed
-            length = np.add.reduceat(length, runs) if len(runs) else length
-            runs, length = runs[length > 0], length[length > 0]
-            cell, level, speed, weight = cell[runs], level[runs], speed[runs], weight[runs]
-            start = sums_before(length, cell)
+        cells, rewards, weights = self._movable
+        chosen = wanted[cells]
+        cells, rooms, weights = cells[chosen], self.bound - direction * rewards[chosen].astype(float), weights[chosen]
+        if self.bound < math.inf:
+            return self._pieces_by_record(cells, rooms, weights)
+        cell = np.flatnonzero(np.bincount(cells))
+        zero, speed = np.zeros(len(cell)), self._mean(cells, self._speeds(weights))[cell]
+        return self._priced(cell, zero, zero + np.inf, zero, speed, self._least_weight[cell])
+
+    def _pieces_by_record(self, cells: Ints, rooms: Floats, weights: Floats) -> Pieces:
+        """Return one piece for each stretch between the points at which records meet the bound."""
+        speeds = self._speeds(weights)
+        ends = weights if self.norm == 1 else rooms / speeds
+        order = np.argsort(ends)
+        order = order[np.argsort(cells[order].astype(np.min_scalar_type(len(self.counts))), kind="stable")]
+        cell, ends = cells[order], ends[order]
+        opens = np.diff(cell, prepend=-1) > 0
+        level = np.where(opens, 0, np.roll(ends, 1))
+        speed = self._mean(cells, speeds)[cell] - sums_before(speeds[order], cell) / self.counts[cell]
+        new = opens | (ends > level)
+        shares = rooms[order] / self.counts[cell] if self.norm == 1 else (ends - level) * speed
+        length = np.bincount(new.cumsum() - 1, shares).astype(float)
+        first, length = np.flatnonzero(new)[length > 0], length[length > 0]
+        start = sums_before(length, cell[first])
+        return self._priced(cell[first], start, length, level[first], speed[first], weights[order[first]])
+
+    def _priced(self, cell: Ints, start: Floats, length: Floats, level: Floats, speed: Floats, weight: Floats) -> Pieces:
+        """Return pieces that begin at `level`, along which the mean moves at `speed` and the records have `weight`."""
         if self.norm == 1:
             return Pieces(cell, start, length, self.counts[cell] * weight, np.zeros(len(cell)))
         factor = self.counts[cell] if self.norm == 2 else 1
@@ -152,7 +160,7 @@ class Records:
         share = np.bincount(cells, speeds, len(moves)) / np.maximum(counts, 1) if len(speeds) == len(cells) else 1.0
         levels: Floats = np.divide(moves, share, out=np.zeros(len(moves)), where=np.greater(share, 0))
         speeds = np.broadcast_to(speeds, cells.shape)
-        stopped = np.zeros(len(moves))
+        stopped: Ints = np.zeros(len(moves), np.intp)
         while self.bound < math.inf:  # Newton's method: each round stops at least one more record, or ends.
             over = np.abs(rewards + levels[cells] * speeds) > self.bound
             now_stopped = np.bincount(cells[over], minlength=len(moves))

@@ -1,6 +1,5 @@
 """A dataset as independent streams of rewards, one an agent or one for all if they are tied, solved side by side."""
 
-import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +14,7 @@ from ...learners import Estimate
 from ..concepts import Iterated, assumptions
 from ..costs import Cost
 from ..coverage import missing_cells
-from ..guarantee import Guarantee, Source, flat_cells, flat_rewards, tie_of
+from ..guarantee import Guarantee, Source, flat_cells, flat_rewards, inner_bound, tie_of
 from .backends import Clock
 from .floor import pair_floor
 from .methods import Search
@@ -44,23 +43,22 @@ class Streams:
         return tie_signs(tie, self.data.n_agents) if tie else np.ones(self.data.n_agents)
 
     @cached_property
-    def inner_bound(self) -> float:
-        """The bound, rounded inwards to the rewards' precision."""
-        kind, bound = flat_rewards(self.data).dtype.type, self.terms.bound
-        rounded = kind(min(bound, float(np.finfo(kind).max)))
-        return (
-            bound if math.isinf(bound) else float(np.nextafter(rounded, kind(0)) if float(rounded) > bound else rounded)
-        )
-
-    @cached_property
     def _by_record(self) -> tuple[Floats, Bools]:
         return self.cost.by_record(self.data)
 
     def records(self, stream: int) -> Records:
         """Return the logged rewards of one stream."""
-        rewards, weights, frozen = (values[:, stream] for values in (flat_rewards(self.data), *self._by_record))
-        counts, means = self.model.counts.ravel(), self.model.rewards[..., stream].ravel()
-        return Records(flat_cells(self.data), rewards, weights, frozen, counts, means, self.inner_bound, self.cost.norm)
+        weights, frozen = self._by_record
+        return Records(
+            cells=flat_cells(self.data),
+            rewards=flat_rewards(self.data)[:, stream],
+            weights=weights[:, stream],
+            frozen=frozen[:, stream],
+            counts=self.model.counts.ravel(),
+            means=self.model.rewards[..., stream].ravel(),
+            bound=inner_bound(self.data, self.terms.bound),
+            norm=self.cost.norm,
+        )
 
     def problem(self, stream: int) -> Problem:
         """Return the attack on one stream."""
@@ -105,7 +103,10 @@ class Streams:
         def price(agent: int, assumed: tuple[int, ...]) -> float:
             plain = replace(self.records(agent), norm=1.0, weights=self._by_record[0][:, agent].mean(keepdims=True))
             search = Search(build(self.model, self.terms, plain, [Seat(agent, 1.0, assumed)]), clock)
-            search.exact() if small or not search.problem.sweepable else search.greedy()
+            if small or not search.problem.sweepable:
+                search.exact()
+            else:
+                search.greedy()
             return min(search.problem.norm_of(search.cost), 1e300)
 
         def loss(agent: int, earlier: tuple[int, ...]) -> float:

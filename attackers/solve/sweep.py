@@ -1,4 +1,4 @@
-"""Backward passes over a `Problem`: the arms' values, Algorithm 1 in closed form, and the repair of a solver's moves."""
+"""Backward passes over a `Problem`: the arms' values, Algorithm 1 in closed form, and the repair of a solution."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -57,7 +57,7 @@ def backward(problem: Problem, moves: Floats, stage: Stage | None = None) -> Poi
 def _best_nodes(problem: Problem, nodes: Floats, layers: slice) -> Ints:
     """Return the reachable node of greatest value in each of the layers."""
     table = nodes.reshape(problem.reachable.shape)
-    starts = np.arange(len(table))[layers] * table.shape[1]
+    starts = np.arange(0, len(nodes), problem.reachable.shape[1])[layers]
     best: Ints = starts + np.where(problem.reachable[layers], table[layers], -np.inf).argmax(1)
     return best
 
@@ -147,7 +147,7 @@ def settle(problem: Problem, moves: Floats, dust: float) -> Point:
 
         def gaps() -> Floats:
             upper, lower = (values[arms] + problem.sign[arms] * moves[problem.cell[arms]] for arms in sides.values())
-            return np.add(upper + problem.margin, lower)
+            return np.asarray(upper + lower + problem.margin)
 
         def worst_gaps(arms: Ints, gap: Floats) -> tuple[Ints, Floats]:
             cells, inverse = np.unique(problem.cell[arms], return_inverse=True)

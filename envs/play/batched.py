@@ -65,7 +65,7 @@ def game_dataset(game: MarkovGame, states: Ints, actions: Ints, rewards: Floats,
         observations=(locked(before),) * n,
         next_observations=(locked(after),) * n,
     )
-    data = Dataset.__new__(Dataset)._fill(game.labels, steps, None, True, StateSource("state"))
+    data = Dataset.of_checked(game.labels, steps, None, True, StateSource("state"))
     for wrapper in wrappers:
         data = wrapper.rewrite(data)  # type: ignore[attr-defined]
     return data

@@ -6,7 +6,6 @@ A learner supplies a table of rewards and, if it does not play equilibria, a rul
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -37,16 +36,7 @@ class Plan:
     q: Floats
 
 
-_models: WeakKeyDictionary[Dataset, Estimate] = WeakKeyDictionary()
-
-
-def model_of(data: Source) -> Estimate:
-    """Return the estimate of `data`, not to be changed. Datasets are read-only, so each is counted only once."""
-    if not isinstance(data, Dataset):
-        return data if isinstance(data, Estimate) else estimate(data)
-    if data not in _models:
-        _models[data] = estimate(data)
-    return _models[data]
+model_of = estimate
 
 
 def play_equilibrium(q: Floats, counts: Ints) -> tuple[Sequence[Floats], Floats]:

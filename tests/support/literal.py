@@ -82,7 +82,9 @@ def _play(data):
     return records, successors, support
 
 
-def literal_cost(data, target, confidence, margin, bound=np.inf, *, assumes=None, cost=None, discount=1.0, widest=False):
+def literal_cost(
+    data, target, confidence, margin, bound=np.inf, *, assumes=None, cost=None, discount=1.0, widest=False
+):
     """Return the optimal cost, or None if there is no attack; with `widest`, the largest margin instead.
 
     `assumes[i]` lists the agents whom i takes to play the target. Unseen cells are left out.

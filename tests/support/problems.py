@@ -57,4 +57,6 @@ def random_problem(seed, *, ragged=False, n_actions=None, tie=None, bounds=(math
         target = np.array(restrict(target, data))
     widths = (rng.random(data.shape) * rng.choice(scales) for scales in ([0, 0.05, 0.2], [0, 0.2, 1, 3]))
     settings = {"confidence": Confidence(*widths), "margin": rng.choice([0.01, 0.3]), "bound": rng.choice(bounds)}
-    return SimpleNamespace(data=data, target=target, settings=settings, rng=rng, unseen="avoided" if ragged else "error")
+    return SimpleNamespace(
+        data=data, target=target, settings=settings, rng=rng, unseen="avoided" if ragged else "error"
+    )
