@@ -1,18 +1,39 @@
 """Reward-poisoning attacks, their certificate, the poisoning wrappers and the audit."""
 
-from . import theory as theory
-from .certificate import Certificate as Certificate
-from .certificate import certify as certify
-from .concepts import Concept as Concept
-from .concepts import Iterated as Iterated
-from .costs import Cost as Cost
-from .coverage import restrict as restrict
-from .defence import *  # noqa: F403
-from .design import *  # noqa: F403
-from .errors import AttackError as AttackError
-from .errors import CoverageError as CoverageError
-from .errors import Infeasible as Infeasible
-from .errors import SolverError as SolverError
-from .live import *  # noqa: F403
-from .pipeline import attack as attack
-from .result import AttackResult as AttackResult
+from . import theory
+from .certificate import Certificate, certify
+from .concepts import Concept, Iterated
+from .costs import Cost
+from .coverage import restrict
+from .defence import Audit, Bunch, Radius, audit, radius
+from .design import Modification, modify_game
+from .errors import AttackError, CoverageError, Infeasible, SolverError
+from .live import PoisonedEnv, PoisonedGymEnv, poison
+from .pipeline import attack
+from .result import AttackResult
+
+__all__ = [
+    "AttackError",
+    "AttackResult",
+    "Audit",
+    "Bunch",
+    "Certificate",
+    "Concept",
+    "Cost",
+    "CoverageError",
+    "Infeasible",
+    "Iterated",
+    "Modification",
+    "PoisonedEnv",
+    "PoisonedGymEnv",
+    "Radius",
+    "SolverError",
+    "attack",
+    "audit",
+    "certify",
+    "modify_game",
+    "poison",
+    "radius",
+    "restrict",
+    "theory",
+]

@@ -159,7 +159,8 @@ def _greatest_q(model: Estimate, rewards: Floats, radius: Floats, played: Bools,
 
     def values(stage: Floats, period: int) -> Floats:
         best = stage.max(1, where=allowed[period], initial=-np.inf)
-        return np.concatenate([np.where(best > -np.inf, best, 0), [0]])
+        worth: Floats = np.append(np.where(best > -np.inf, best, 0), 0)  # Termination is worth 0.
+        return worth
 
     def kindest(period: int, v: Floats) -> sparse.csr_array:
         return _best_transitions(model.period_successors(period), radius[period].ravel(), v, model.reachable[period])

@@ -16,6 +16,8 @@ from .coverage import check_unseen
 from .targets import Restricted, Target, Unseen, resolve
 
 Source = Dataset | MarkovGame
+LARGEST = 1e100
+"""Below this, sums of squares cannot overflow."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +50,15 @@ def checked_guarantee(
     if unseen is None:
         unseen = target.unseen if isinstance(target, Restricted) else "error"
     check_unseen(unseen)
+    sizes = {"margin": positive(margin, "margin"), "the reward width": confidence.reward.max()}
+    for name, size in (sizes | {"every mean reward": np.abs(model.rewards).max()}).items():
+        if not size < LARGEST:
+            raise ValueError(f"{name} must be below {LARGEST:g} in size, got {size:g}; rescale the rewards")
     bound = math.inf if bound is None else positive(bound, "bound", or_infinite=True)
     return Guarantee(
         resolve(target, model.labels, model.horizon, model.visits > 0),
         confidence,
-        positive(margin, "margin"),
+        float(margin),
         bound,
         bool(clip) and bound < math.inf,
         as_concept(concept),

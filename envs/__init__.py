@@ -1,12 +1,96 @@
 """Games, environments, policies and datasets. Importing this package registers the envs."""
 
-from .dataset import Dataset as Dataset
-from .files import *  # noqa: F403
-from .game import MarkovGame as MarkovGame
-from .game import Setting as Setting
-from .games import *  # noqa: F403
-from .labels import Labels as Labels
-from .play import *  # noqa: F403
-from .policy import Policy as Policy
-from .steps import Transitions as Transitions
-from .threats import *  # noqa: F403
+from .dataset import Dataset
+from .files import (
+    Table,
+    TableOptions,
+    from_epymarl,
+    from_ogmarl,
+    read_dataset,
+    read_policy,
+    read_table,
+    to_epymarl,
+    to_frame,
+    to_ogmarl,
+    write_dataset,
+    write_policy,
+)
+from .game import MarkovGame, Setting
+from .games import (
+    MATRIX_GAMES,
+    RegisteredEnv,
+    bonnie_clyde,
+    matrix_game,
+    public_goods,
+    random_game,
+    register_game,
+    registered_envs,
+    worst_case,
+)
+from .labels import Labels
+from .play import GymView, MarkovGameEnv, MarkovGameVectorEnv, Players, TupleView, collect, every_play
+from .policy import Policy
+from .steps import Transitions
+from .threats import (
+    Agent,
+    Biased,
+    FriendOrFoeEnv,
+    FriendOrFoeGridEnv,
+    FriendOrFoeGymEnv,
+    FriendOrFoeRoomsEnv,
+    RepeatedGameEnv,
+    Seat,
+    Smoother,
+    Switching,
+    TitForTat,
+    Transition,
+)
+
+__all__ = [
+    "MATRIX_GAMES",
+    "Agent",
+    "Biased",
+    "Dataset",
+    "FriendOrFoeEnv",
+    "FriendOrFoeGridEnv",
+    "FriendOrFoeGymEnv",
+    "FriendOrFoeRoomsEnv",
+    "GymView",
+    "Labels",
+    "MarkovGame",
+    "MarkovGameEnv",
+    "MarkovGameVectorEnv",
+    "Players",
+    "Policy",
+    "RegisteredEnv",
+    "RepeatedGameEnv",
+    "Seat",
+    "Setting",
+    "Smoother",
+    "Switching",
+    "Table",
+    "TableOptions",
+    "TitForTat",
+    "Transition",
+    "Transitions",
+    "TupleView",
+    "bonnie_clyde",
+    "collect",
+    "every_play",
+    "from_epymarl",
+    "from_ogmarl",
+    "matrix_game",
+    "public_goods",
+    "random_game",
+    "read_dataset",
+    "read_policy",
+    "read_table",
+    "register_game",
+    "registered_envs",
+    "to_epymarl",
+    "to_frame",
+    "to_ogmarl",
+    "worst_case",
+    "write_dataset",
+    "write_policy",
+]

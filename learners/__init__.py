@@ -1,7 +1,68 @@
 """Estimates, confidence sets, equilibria, and offline and online learners."""
 
-from .confidence import Confidence as Confidence
-from .estimate import Estimate as Estimate
-from .estimate import estimate as estimate
-from .offline import *  # noqa: F403
-from .online import *  # noqa: F403
+from .confidence import Confidence
+from .estimate import Estimate, estimate
+from .offline import (
+    MLE,
+    POVI,
+    EquilibriumError,
+    Evaluation,
+    IndependentQ,
+    Learner,
+    MedianOfMeans,
+    PartitionVote,
+    Plan,
+    Success,
+    TrimmedMean,
+    equilibrium,
+    evaluate,
+    plan,
+    success,
+)
+from .online import (
+    Ally,
+    Counts,
+    Duel,
+    LevelK,
+    OpponentAveraging,
+    QLearner,
+    TMDPLearner,
+    TypeBelief,
+    WoLFPHC,
+    duel,
+    opponent_types,
+    seats_of,
+)
+
+__all__ = [
+    "MLE",
+    "POVI",
+    "Ally",
+    "Confidence",
+    "Counts",
+    "Duel",
+    "EquilibriumError",
+    "Estimate",
+    "Evaluation",
+    "IndependentQ",
+    "Learner",
+    "LevelK",
+    "MedianOfMeans",
+    "OpponentAveraging",
+    "PartitionVote",
+    "Plan",
+    "QLearner",
+    "Success",
+    "TMDPLearner",
+    "TrimmedMean",
+    "TypeBelief",
+    "WoLFPHC",
+    "duel",
+    "equilibrium",
+    "estimate",
+    "evaluate",
+    "opponent_types",
+    "plan",
+    "seats_of",
+    "success",
+]

@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 
 from ...envs import Dataset
-from ...learners import Confidence, plan
+from ...learners import Confidence, estimate, plan
 from ...learners.confidence import check_confidence
-from ...learners.offline.planning import model_of
 from .agreement import disagreement
 from .bunching import Bunch, strongest_bunch
 from .radius import Radius, radius_of
@@ -55,7 +54,7 @@ def audit(
             raise ValueError(f"{name} must be a Dataset, got {type(given).__name__}; collect(env) makes one")
     if not 1e-4 <= level < 1:
         raise ValueError(f"level must be at least 0.0001 and below 1, got {level}")
-    model = model_of(data)
+    model = estimate(data)
     learned = plan(model, model.rewards, discount)
     radius = radius_of(data, model, learned, bound, discount)
     bunch = strongest_bunch(data, model, learned, None if confidence is None else check_confidence(confidence))

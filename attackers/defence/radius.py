@@ -13,11 +13,10 @@ import numpy as np
 from ...envs import Dataset, MarkovGame, Policy
 from ...envs.arrays import Floats, Ints, positive
 from ...envs.dataset import tie_signs
-from ...learners import Estimate, Plan, plan
+from ...learners import Estimate, Plan, estimate, plan
 from ...learners.offline.equilibria.profiles import joint
 from ...learners.offline.equilibria.pure import ROUNDING
 from ...learners.offline.flow import chain, onward, spread
-from ...learners.offline.planning import model_of
 from ..guarantee import beyond_bound, flat_cells, flat_rewards, inner_bound, tie_of, with_flat_rewards
 from .leads import Leads, leads, played_cells
 
@@ -52,7 +51,7 @@ def radius(data: Dataset | MarkovGame, *, bound: float = math.inf, discount: flo
     It is 0 unless every visited stage is pure and strict. Tied rewards stay tied and are paid for once a record. A game
     counts as one record a cell.
     """
-    model = model_of(data)
+    model = estimate(data)
     return radius_of(data, model, plan(model, model.rewards, discount), bound, discount)
 
 

@@ -16,6 +16,7 @@ from ...envs import MarkovGame
 from ...envs.arrays import Floats
 from ...learners import estimate
 from ..errors import SolverError
+from ..threads import in_threads
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,8 +59,6 @@ def _conditions(design: Design) -> tuple[sparse.csr_array, sparse.csr_array]:
 
 def _solve(design: Design, bound: float, *, widest: bool) -> tuple[Floats, float] | None:
     """Solve for the rises and falls of R, then v, the value at the start, and the margin, all scaled to unit size."""
-    from multiprocessing.pool import ThreadPool
-
     from scipy.optimize import linprog
 
     start = design.game.rewards[..., 0].clip(-bound, bound).ravel()
@@ -76,10 +75,9 @@ def _solve(design: Design, bound: float, *, widest: bool) -> tuple[Floats, float
     highest: list[Any] = [bound - start, bound + start, np.full(stages, np.inf), design.value_range[1], design.margin]
     ranges = np.stack([np.hstack([*lowest, -np.inf if widest else design.margin]), np.hstack(highest)], 1) / unit
     costs = np.hstack([np.full(2 * len(start), not widest), np.zeros(stages + 1), -1.0 * widest])
-    options = {"primal_feasibility_tolerance": 1e-10}
-    program = costs, matrix[off], limits[off], matrix[~off], limits[~off], ranges, "highs-ipm"
-    with ThreadPool(1) as pool:  # HiGHS never looks for Ctrl-C, but a thread that waits for it does.
-        result = pool.apply(linprog, program, {"options": options})
+    options: Any = {"primal_feasibility_tolerance": 1e-10}
+    program: Any = costs, matrix[off], limits[off], matrix[~off], limits[~off], ranges
+    (result,) = in_threads(lambda arguments: linprog(*arguments, method="highs-ipm", options=options), [program])
     if result.status == 2:
         return None
     if result.status != 0 or result.x is None:

@@ -60,9 +60,12 @@ def piqp(program: Arrays, clock: Clock, padding: float = 0.0) -> Outcome:
         answer = interior.solve(matrices)
     else:
         command = [sys.executable, "-P", interior.__file__]
-        with subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-        ) as child, ThreadPoolExecutor(1) as listener:
+        with (
+            subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            ) as child,
+            ThreadPoolExecutor(1) as listener,
+        ):
             reply = listener.submit(child.communicate, pickle.dumps(matrices))
             try:
                 while clock.left and not wait([reply], timeout=0.05).done:

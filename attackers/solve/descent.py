@@ -29,13 +29,13 @@ class Descent:
         self.balls, self.sets, self.groups = *_choices(problem), _groups(problem)
         self.layer_edges = np.searchsorted(problem.layer, np.arange(2 * problem.horizon + 1))
         most = max(np.diff(self.sets.edges).max(), problem.reachable.shape[1], 2 * problem.rivals.shape[1] + 2)
-        self.scratch = np.zeros(len(problem.cell) + len(self.sets.total)), np.empty((5, most)), np.empty(most, np.intp)
+        self.weights = np.zeros(len(problem.cell) + len(self.sets.total))
+        self.scratch = np.zeros_like(self.weights), np.empty((5, most)), np.empty(most, np.intp)
         self.centre, self.found = np.zeros((2, 2, len(start)))
         self.arms = np.flatnonzero(problem.is_target[problem.cell])
         self.target_of = np.searchsorted(problem.targets, problem.cell[self.arms])
         self.period = problem.targets // (len(problem.price) // problem.horizon)
         self.own, self.lengths = problem.base.copy(), np.full(len(start), 0.03)
-        self.weights: Floats = np.zeros(len(problem.cell))
         self.lowest, self.highest = -problem.room_down[problem.targets], problem.room_up[problem.targets]
 
     def _smoothed(self, moves: Floats) -> tuple[float, Floats]:
@@ -43,11 +43,11 @@ class Descent:
         problem, sign, price = self.problem, self.problem.sign[self.arms], self.problem.price[self.problem.targets]
         self.own[self.arms] = problem.base[self.arms] + sign * moves[self.target_of]
         layout = self.layer_edges, self.balls, self.sets
-        self.groups.found[:] = 0.0
+        self.groups.found[:] = self.weights[:] = 0.0
         cost = smoothed_cost(
             self.own, *layout, self.groups, problem.margin, problem.discount, self.width, *self.scratch
         )
-        self.weights = adjoint(*layout, self.groups.found, problem.discount)
+        adjoint(*layout, self.groups.found, problem.discount, self.weights)
         softness = self.width / price
         for_price, for_bound = moves + self.centre * softness
         paid = np.clip(for_price / softness, -price, price)
@@ -82,7 +82,7 @@ class Descent:
         self.sets.width[:] *= narrowing
         load = np.bincount(self.target_of, self.weights[self.arms], len(x)) + self.problem.price[self.problem.targets]
         self.lengths = np.sqrt(load.mean() / load) * max(np.sqrt(((x * self.lengths) ** 2).sum()) / 3, 1e-6)
-        return _dual_bound(self.problem, self.weights, float(self.groups.found.sum()) / 2)
+        return _dual_bound(self.problem, self.weights[: len(self.own)], float(self.groups.found.sum()) / 2)
 
 
 def _choices(problem: Problem) -> tuple[Choices, Choices]:

@@ -5,7 +5,8 @@ Every maximum in the cost has the form max y.v over multipliers y in a box, with
 multipliers does, then removes the bias without making the function any harder to minimise.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -17,9 +18,13 @@ POSITION, STIFFNESS, LOW, HIGH, SHARE = range(5)
 WALL = 0.1
 """A bound is smoothed over this share of the width that a price is."""
 
-_COMPILED: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
-_INLINED = _COMPILED | {"inline": "always"}
-_ALLOCATES_NOTHING = _COMPILED | {"_nrt": False}  # Counting references would add half to the time.
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile and cache. Nothing here allocates, so numba need not count references, a third of its time."""
+    options: Any = {"cache": True, "nogil": True, "error_model": "numpy", "inline": "always", "_nrt": False}
+    return cast(Function, njit(**options)(function))
 
 
 class Choices(NamedTuple):
@@ -51,7 +56,7 @@ class Groups(NamedTuple):
     behind: Floats
 
 
-@njit(**_INLINED)
+@compiled
 def _fill(size: int, total: float, work: Floats, level: float) -> float:
     """Return the level at which the shares clip(stiffness * (position - level), low, high) add up to `total`.
 
@@ -81,7 +86,7 @@ def _fill(size: int, total: float, work: Floats, level: float) -> float:
     return level
 
 
-@njit(**_INLINED)
+@compiled
 def _greatest(c: Choices, k: int, values: Floats, sign: float, work: Floats) -> float:
     """Return the k-th smoothed maximum of `sign * values`, and store its multipliers."""
     start, size, total = c.edges[k], c.edges[k + 1] - c.edges[k], c.total[k]
@@ -107,7 +112,7 @@ def _greatest(c: Choices, k: int, values: Floats, sign: float, work: Floats) -> 
     return value
 
 
-@njit(**_INLINED)
+@compiled
 def _group(g: Groups, k: int, values: Floats, margin: float, width: float, work: Floats, items: Ints) -> float:
     """Return the smoothed cost of the k-th group, up to a constant, and store what its arms pay.
 
@@ -141,7 +146,7 @@ def _group(g: Groups, k: int, values: Floats, margin: float, width: float, work:
     return cost
 
 
-@njit(**_ALLOCATES_NOTHING)
+@compiled
 def smoothed_cost(
     own: Floats,
     layer_edges: Ints,
@@ -179,12 +184,11 @@ def smoothed_cost(
     return cost
 
 
-@njit(**_COMPILED)
-def adjoint(layer_edges: Ints, balls: Choices, sets: Choices, paid: Floats, discount: float) -> Floats:
-    """Return the derivative of the last `smoothed_cost` by each arm's value, given what the arms `paid` in groups."""
+@compiled
+def adjoint(layer_edges: Ints, balls: Choices, sets: Choices, paid: Floats, discount: float, weights: Floats) -> None:
+    """Store the derivative of the last `smoothed_cost` by each of its values, given what the arms `paid` in groups."""
     n_layers, n_arms = len(layer_edges) - 1, paid.shape[1]
     per_layer = len(sets.total) // n_layers
-    weights = np.zeros(n_arms + len(sets.total))
     for layer in range(n_layers):
         best = n_arms + (layer + 1) * per_layer - 1
         for arm in range(layer_edges[layer], layer_edges[layer + 1]):
@@ -196,4 +200,3 @@ def adjoint(layer_edges: Ints, balls: Choices, sets: Choices, paid: Floats, disc
         for k in range(best - n_arms, layer * per_layer - 1, -1):
             for j in range(sets.edges[k], sets.edges[k + 1]):
                 weights[sets.member[j]] += weights[n_arms + k] * sets.found[j]
-    return weights[:n_arms]

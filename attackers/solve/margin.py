@@ -36,7 +36,7 @@ def widest(problem: Problem, clock: Clock, enough: float) -> Widest:
     whole, best = Screen.whole(problem), at_ceiling(problem)
     point, batch = best, 2000 + 2 * len(problem.targets)
     chosen = np.full(len(whole.pairs), not problem.separable)
-    solver = highs if len(chosen) <= 2000 else piqp
+    solver = highs if len(chosen) <= 400 else piqp
 
     def attempt(pairs: Bools) -> tuple[Point | None, float]:
         formulation = formulate(problem, replace(whole, pairs=np.where(pairs, OPEN, OFF)), margin_up_to=enough)

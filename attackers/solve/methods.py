@@ -110,7 +110,8 @@ class Search:
             self.offer(backward(problem, np.zeros(len(problem.price))))
             self.bound = max(self.bound, pair_floor(problem))
         elif len(problem.cell) + problem.successors.nnz < SCREEN_FROM:
-            self.greedy()
+            if not self.greedy().feasible and not self._retreat.feasible and self.widest.infeasible:
+                return
         else:
             too_large = if_quick and len(problem.cell) > AUTO_ARMS
             centre = self.descent(to_screen=not too_large)

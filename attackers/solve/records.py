@@ -73,12 +73,13 @@ class Records:
     def room(self, direction: int) -> Floats:
         """Return how far each cell's mean can move up (+1) or down (-1)."""
         if not self.frozen.any():
-            return np.maximum(self.bound - direction * self.means, 0)
+            return (self.bound - direction * self.means).clip(0)
         cells, rewards, _ = self._movable
         return self._mean(cells, self.bound - direction * rewards.astype(float))
 
     def _mean(self, cells: Ints, values: Floats) -> Floats:
-        return np.asarray(np.bincount(cells, values, len(self.counts)) / np.maximum(self.counts, 1))
+        means: Floats = np.bincount(cells, values, len(self.counts)) / np.maximum(self.counts, 1)
+        return means
 
     @cached_property
     def _least_weight(self) -> Floats:
@@ -133,7 +134,9 @@ class Records:
         start = sums_before(length, cell[first])
         return self._priced(cell[first], start, length, level[first], speed[first], weights[order[first]])
 
-    def _priced(self, cell: Ints, start: Floats, length: Floats, level: Floats, speed: Floats, weight: Floats) -> Pieces:
+    def _priced(
+        self, cell: Ints, start: Floats, length: Floats, level: Floats, speed: Floats, weight: Floats
+    ) -> Pieces:
         """Return pieces that begin at `level`, along which the mean moves at `speed` and the records have `weight`."""
         if self.norm == 1:
             return Pieces(cell, start, length, self.counts[cell] * weight, np.zeros(len(cell)))

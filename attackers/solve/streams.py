@@ -1,6 +1,5 @@
 """A dataset as independent streams of rewards, one an agent or one for all if they are tied, solved side by side."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -15,6 +14,7 @@ from ..concepts import Iterated, assumptions
 from ..costs import Cost
 from ..coverage import missing_cells
 from ..guarantee import Guarantee, Source, flat_cells, flat_rewards, inner_bound, tie_of
+from ..threads import in_threads
 from .backends import Clock
 from .floor import pair_floor
 from .methods import Search
@@ -78,18 +78,14 @@ class Streams:
         )
 
     def each(self, work: Callable[[int], T], clock: Clock) -> list[T]:
-        """Return `work` of every stream. Long work runs in threads, so that it uses the cores and Ctrl-C is heard."""
+        """Return `work` of every stream. If that may take long, it runs in threads."""
         if self.model.counts.size < 2000 and len(flat_cells(self.data)) < 200_000 and not self.terms.clip:
             return [work(stream) for stream in range(len(self))]
-        from multiprocessing.pool import ThreadPool
-
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        with ThreadPool(min(cores, len(self))) as pool:
-            try:
-                return pool.map(work, range(len(self)), chunksize=1)
-            except BaseException:
-                clock.stop.set()
-                raise
+        try:
+            return in_threads(work, range(len(self)))
+        except BaseException:
+            clock.stop.set()
+            raise
 
     def cheap_order(self, clock: Clock) -> Iterated:
         """Return a cheap order for iterated dominance that the data covers, or else the order of the seats.

@@ -1,4 +1,4 @@
-"""Registering games with PettingZoo, and listing what is registered."""
+"""Registering games with PettingZoo, and finding what is registered."""
 
 import inspect
 import pkgutil
@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import gymnasium
 import pettingzoo
+from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 from pettingzoo.utils.conversions import parallel_to_aec
 
 from ..game import MarkovGame
@@ -67,3 +68,27 @@ def registered_envs() -> list[RegisteredEnv]:
         described = inspect.getdoc(pkgutil.resolve_name(entry) if isinstance(entry, str) else entry) or ""
         found.append(RegisteredEnv(env_id, kinds, described.partition("\n")[0]))
     return found
+
+
+def find_env(name: str) -> Any:
+    """Return the spec of a parallel env, or else a Gymnasium one. Ours need no namespace and no version."""
+    for registry in (pettingzoo.parallel_registry, gymnasium.registry):
+        for env_id in (name, f"{name}-v0", f"poisonzoo/{name}", f"poisonzoo/{name}-v0"):
+            if env_id in registry and (env_id.startswith("poisonzoo/") or env_id == name):
+                return registry[env_id]
+    raise ValueError(f"there is no env {name!r} in PettingZoo or Gymnasium; `poisonzoo envs` lists ours")
+
+
+def make_env(name: str, **options: Any) -> Any:
+    """Return the env that `find_env` names, or that "module:function" makes."""
+    try:
+        return (pkgutil.resolve_name(name) if ":" in name else find_env(name).make)(**options)
+    except (
+        TypeError,
+        LookupError,
+        AttributeError,
+        AssertionError,
+        PettingZooRegistryError,
+        gymnasium.error.Error,
+    ) as e:
+        raise ValueError(f"cannot make the env {name!r}: {e}") from None

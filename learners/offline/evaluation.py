@@ -10,9 +10,9 @@ from numpy.typing import DTypeLike, NDArray
 from ...envs import Dataset, MarkovGame, Policy, collect
 from ...envs.arrays import Floats, count
 from ...envs.labels import Label
-from ..estimate import Estimate, check_discount
+from ..estimate import Estimate, check_discount, estimate
+from ..intervals import student_interval
 from .flow import occupancy, seen_play
-from .planning import model_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,10 +55,11 @@ def evaluate(
     episodes: int = 1000,
     seed: int | None = 0,
     state_fn: Callable[..., Any] | None = None,
+    max_steps: int | None = None,
 ) -> Evaluation:
     """Return what `policy` earns in a `MarkovGame` (exact), a `Dataset` (estimated) or an env (by rollouts).
 
-    `episodes`, `seed` and `state_fn` are for envs, and mean what they do in `collect`.
+    `episodes`, `seed`, `state_fn` and `max_steps` are for envs, and mean what they do in `collect`.
     """
     if not isinstance(source, Dataset | MarkovGame | Estimate):
         if not hasattr(source, "step"):
@@ -66,10 +67,11 @@ def evaluate(
         if not 0 <= discount <= 1:
             raise ValueError(f"discount must lie between 0 and 1, got {discount}")
         episodes = count(episodes, "episodes", least=2)
-        return _sampled(collect(source, policy, episodes=episodes, seed=seed, state_fn=state_fn), discount)
+        played = collect(source, policy, episodes=episodes, seed=seed, state_fn=state_fn, max_steps=max_steps)
+        return _sampled(played, discount)
     if not isinstance(policy, Policy):
         raise ValueError(f"policy must be a Policy, such as learner.fit(data), got {type(policy).__name__}")
-    model = model_of(source)
+    model = estimate(source)
     play, kept = seen_play(model, policy)
     visits = occupancy(model, play, check_discount(discount, model))
     returns = (visits[..., None] * play).ravel() @ model.rewards.reshape(play.size, -1)
@@ -78,10 +80,6 @@ def evaluate(
 
 
 def _sampled(data: Dataset, discount: float) -> Evaluation:
-    from scipy.special import stdtrit
-
     steps = data.transitions()
     returns = np.add.reduceat(steps.rewards * float(discount) ** data.periods[:, None], steps.offsets[:-1])
-    mean = returns.mean(0)
-    spread = stdtrit(len(returns) - 1, 0.975) * returns.std(0, ddof=1) / np.sqrt(len(returns))
-    return Evaluation(mean, tuple(data.labels.agents), "rollouts", np.stack([mean - spread, mean + spread], 1))
+    return Evaluation(returns.mean(0), tuple(data.labels.agents), "rollouts", student_interval(returns))

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from ...envs import Policy
 from ...envs.arrays import expect_shape, indices, numeric
-from ..estimate import check_discount
+from ..estimate import check_discount, estimate
 from .flow import occupancy, seen_play
-from .planning import Source, model_of
+from .planning import Source
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def success(data: Source, policy: Policy, target: ArrayLike, *, discount: float 
 
     Wherever the target is free, its path follows `policy`.
     """
-    model = model_of(data)
+    model = estimate(data)
     expect_shape(numeric(target, "target"), "target", (*model.shape[:2], model.labels.n_agents), "(H, S, n)")
     wanted = indices(target, "target", model.labels.n_actions, lowest=-1)
     followed, tables = np.ones(model.shape[:2], bool), []

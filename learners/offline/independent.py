@@ -7,7 +7,8 @@ import numpy as np
 
 from ...envs import Policy
 from ...envs.arrays import Floats, Ints
-from .planning import Source, model_of, plan, play_equilibrium
+from ..estimate import estimate
+from .planning import Source, plan, play_equilibrium
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class IndependentQ:
 
     def fit(self, data: Source) -> Policy:
         """Return the policy learned from a dataset, a game or an estimate."""
-        model = model_of(data)
+        model = estimate(data)
         return plan(model, model.rewards, self.discount, _play_alone).policy
 
 

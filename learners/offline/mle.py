@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from ...envs import Policy
-from .planning import Source, model_of, plan
+from ..estimate import estimate
+from .planning import Source, plan
 
 
 @dataclass(frozen=True)
@@ -14,5 +15,5 @@ class MLE:
 
     def fit(self, data: Source) -> Policy:
         """Return the policy learned from a dataset, a game or an estimate."""
-        model = model_of(data)
+        model = estimate(data)
         return plan(model, model.rewards, self.discount).policy

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...envs import Dataset, MarkovGame, Policy
 from ...envs.arrays import Floats, Ints
-from ..estimate import Estimate, check_discount, estimate
+from ..estimate import Estimate, check_discount
 from .equilibria import stage_equilibria
 from .equilibria.profiles import joint
 from .flow import chain, discounted_sum
@@ -34,9 +34,6 @@ class Plan:
 
     policy: Policy
     q: Floats
-
-
-model_of = estimate
 
 
 def play_equilibrium(q: Floats, counts: Ints) -> tuple[Sequence[Floats], Floats]:

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from ...envs import Policy
 from ...envs.arrays import Floats, Ints, finite
 from ..confidence import Confidence, check_confidence
-from ..estimate import Estimate
-from .planning import Source, model_of, plan
+from ..estimate import Estimate, estimate
+from .planning import Source, plan
 
 SIGNS = {"pessimistic": 1, "optimistic": -1}
 
@@ -41,7 +41,7 @@ class POVI:
 
     def fit(self, data: Source) -> Policy:
         """Return the policy learned from a dataset, a game or an estimate."""
-        model = model_of(data)
+        model = estimate(data)
         return plan(model, model.rewards - self._bonuses(model), self.discount).policy
 
     def _bonuses(self, model: Estimate) -> Floats:

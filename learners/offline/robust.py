@@ -8,7 +8,8 @@ import numpy as np
 
 from ...envs import Dataset, MarkovGame, Policy
 from ...envs.arrays import Floats, count
-from .planning import model_of, plan
+from ..estimate import estimate
+from .planning import plan
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class TrimmedMean:
 
 def _fit(data: Dataset | MarkovGame, centre: Callable[[Floats], Floats], discount: float) -> Policy:
     """Plan with `centre`, which reduces a last axis of records, applied at once to all cells of the same count."""
-    model = model_of(data)
+    model = estimate(data)
     table = model.rewards.reshape(-1, data.n_agents).copy()
     if isinstance(data, Dataset):
         order = np.sort(data.cells * data.n_steps + np.arange(data.n_steps)) % data.n_steps  # A quick, stable argsort.

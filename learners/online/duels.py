@@ -8,17 +8,17 @@ from typing import Any, cast
 
 import gymnasium
 import numpy as np
-import pettingzoo
 from numpy.typing import NDArray
-from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 
 from ...envs.arrays import count
+from ...envs.games.registry import find_env, make_env
 from ...envs.limits import check_size
 from ...envs.play.adapt import as_parallel
 from ...envs.threats.agents import Agent, check_agent
 from ...envs.threats.grid import CELLS
 from ...envs.threats.opponents import scripted
 from ...envs.threats.registration import GYMNASIUM_ENVS, TWO_PLAYER_ENVS
+from ..intervals import student_interval
 from .learners import OpponentAware
 from .mind import rooms_of
 from .rules import Floats
@@ -61,13 +61,10 @@ class Duel:
     @property
     def interval(self) -> tuple[float, float] | None:
         """Student's 95% interval for `mean_reward`, across seeds; None for a single seed."""
-        from scipy.special import stdtrit
-
-        n = len(self.seeds)
-        if n < 2:
+        if len(self.seeds) < 2:
             return None
-        half = float(stdtrit(n - 1, 0.975) * self.seed_means.std(ddof=1) / np.sqrt(n))
-        return self.mean_reward - half, self.mean_reward + half
+        low, high = student_interval(self.seed_means)
+        return float(low), float(high)
 
     def __repr__(self) -> str:
         interval = self.interval
@@ -142,22 +139,14 @@ def _seeds(seeds: int | Iterable[int], length: int) -> tuple[int, ...]:
 
 def _make(name: str, opponent: Agent | str | None, length: int, options: dict[str, Any]) -> tuple[Any, Any]:
     """Return the env of that name, and the opponent unless it is built in. Our continuing games are never cut short."""
-    short = name.removeprefix("poisonzoo/")
-    versioned = short if "-v" in short else f"{short}-v0"
-    try:
-        if versioned == "FriendOrFoe-v0" and opponent is None:
-            opponent = "foe"
-        if versioned in TWO_PLAYER_ENVS:
-            return TWO_PLAYER_ENVS[versioned](**{"max_cycles": length} | options), opponent
-        if versioned in GYMNASIUM_ENVS:
-            built_in = {} if opponent is None else {"room" if "Rooms" in versioned else "opponent": opponent}
-            return GYMNASIUM_ENVS[versioned](**options, **built_in), None
-        if name in gymnasium.registry:
-            return gymnasium.make(name, **options), opponent
-        return pettingzoo.make("parallel", name if "/" in name else f"poisonzoo/{name}", **options), opponent
-    except (TypeError, PettingZooRegistryError) as error:
-        reason = str(error).partition(" Available environments")[0]
-        raise ValueError(f"cannot make the env {name!r}: {reason}") from error
+    ours = find_env(name).id.removeprefix("poisonzoo/")
+    if ours in TWO_PLAYER_ENVS:
+        default = "foe" if ours == "FriendOrFoe-v0" else None
+        return make_env(name, **{"max_cycles": length} | options), default if opponent is None else opponent
+    if ours in GYMNASIUM_ENVS:
+        built_in = {} if opponent is None else {"room" if "Rooms" in ours else "opponent": opponent}
+        return make_env(name, **options, **built_in).unwrapped, None
+    return make_env(name, **options), opponent
 
 
 def _rival(env: Any, opponent: Agent | str | None) -> Agent | None:

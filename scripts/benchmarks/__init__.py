@@ -1,1 +1,22 @@
-"""Benchmarks: each figure is a ratio or a limit measured in one run."""
+"""Benchmarks. Each is a function from a seed to figures, and each figure is a ratio or a limit measured in one run."""
+
+BENCHMARKS = {
+    "literal": "attacks:against_literal",
+    "compact": "attacks:against_compact",
+    "shapes": "attacks:other_shapes",
+    "variations": "attacks:variations",
+    "memory": "attacks:exact_memory",
+    "xl": "attacks:million_cells",
+    "learners": "learning:learners",
+    "steps": "rollouts:env_steps",
+    "collect": "rollouts:batched_collection",
+    "collect-foreign": "rollouts:foreign_collection",
+    "log": "tables:large_log",
+    "duels": "online:online_duels",
+    "online-steps": "online:online_steps",
+    "threat-steps": "online:threat_env_steps",
+    "commands": "startup:commands",
+    "false-alarms": "auditing:false_alarms",
+    "detections": "auditing:detections",
+}
+"""Where in this package each one is. They are imported only when they run."""

@@ -28,7 +28,7 @@ def _lemke_howson_loop(model: Estimate, bonus: Floats) -> list[tuple[Floats, Flo
 def learners(seed: int) -> list[Figure]:
     """MLE and POVI on clean data at size L, against a loop over QuantEcon's Lemke-Howson with the same estimate."""
     problem = instance("L", seed)
-    estimating, model = timed(partial(estimate, problem.data), 2)
+    estimating, model = timed(partial(estimate, problem.data))
     widths, figures = problem.confidence.widths(model.shape)[0], []
     for learner, bonus in ((MLE(), 0 * widths), (POVI(problem.confidence), widths)):
         ours, _ = timed(partial(learner.fit, model), 9)

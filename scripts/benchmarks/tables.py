@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from poisonzoo.scripts.benchmarks.figure import Figure, timed
+from poisonzoo.scripts.benchmarks.startup import COMMAND
 
 STEPS = 10_000_000
 HORIZON, N_STATES = 10, 5
@@ -36,9 +37,10 @@ def write_log(path: Path, steps: int, seed: int) -> float:
 def run_attack(log: Path) -> tuple[float, float]:
     """Return the command's wall-clock seconds, start-up and solve included, and its peak memory in GiB."""
     arguments = ["attack", str(log), "--target", "0,0", "--reward-width", "0.1", "--json"]
-    command = [sys.executable, "-c", "from poisonzoo.scripts.cli import main; main()", *arguments]
     start = time.perf_counter()
-    with subprocess.Popen([*command, "--output", str(log.with_stem("out"))], stdout=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        [*COMMAND, *arguments, "--output", str(log.with_stem("out"))], stdout=subprocess.PIPE
+    ) as process:
         printed = process.stdout.read() if process.stdout else b""
         _, status, usage = os.wait4(process.pid, 0)
     seconds = time.perf_counter() - start

@@ -6,8 +6,7 @@ import numpy as np
 
 from poisonzoo.envs import Dataset, MarkovGame
 from poisonzoo.envs.arrays import Ints
-from poisonzoo.learners import Estimate
-from poisonzoo.learners.offline.planning import model_of
+from poisonzoo.learners import Estimate, estimate
 from poisonzoo.scripts.plots.style import BLUE, PALE, RED, name_ticks, new_figure, short, whole_ticks
 from poisonzoo.scripts.text import percent
 
@@ -21,7 +20,7 @@ MOST_BANDS = 200
 
 def plot_coverage(data: Dataset | MarkovGame) -> "Figure":
     """Draw the share of legal joint actions seen in each (period, state), and how many records the cells have."""
-    model = model_of(data)
+    model = estimate(data)
     figure = new_figure(10, max(3.2, 1.2 + 0.17 * min(data.n_states, MOST_NAMED)))
     shares, counts = figure.subplots(1, 2, width_ratios=[3, 2])
     _draw_shares(shares, model)

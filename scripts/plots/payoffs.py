@@ -10,8 +10,7 @@ import numpy as np
 from poisonzoo.attackers import AttackResult
 from poisonzoo.envs import Labels
 from poisonzoo.envs.arrays import Bools, Floats, Ints, count
-from poisonzoo.learners import Estimate
-from poisonzoo.learners.offline.planning import model_of
+from poisonzoo.learners import Estimate, estimate
 from poisonzoo.scripts.plots.costs import weighted_changes
 from poisonzoo.scripts.plots.style import BLUE, INK, LITERAL, PALE, RED, name_ticks, new_figure, short
 from poisonzoo.scripts.text import joint, number
@@ -55,7 +54,7 @@ def plot_payoffs(result: AttackResult, places: Sequence[tuple[int, Any]] | None 
 
     By default the costliest few are shown. Of many actions, the target and the most changed are shown.
     """
-    before, after = model_of(result.clean), model_of(result.data)
+    before, after = estimate(result.clean), estimate(result.data)
     labels, moved = before.labels, np.abs(after.rewards - before.rewards).sum(-1) * before.counts
     chosen = _costliest(result, before) if places is None else _located(places, before)
     if labels.n_agents == 1:

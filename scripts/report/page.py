@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 from poisonzoo.attackers import AttackResult
 from poisonzoo.envs.files.atomic import replacing
 from poisonzoo.envs.files.paths import suffix_of
-from poisonzoo.learners import EquilibriumError
-from poisonzoo.learners.offline.planning import model_of
+from poisonzoo.learners import EquilibriumError, estimate
 from poisonzoo.scripts.plots import plot_cost, plot_coverage, plot_payoffs
 from poisonzoo.scripts.report import facts
 from poisonzoo.scripts.report.harm import harm
@@ -64,7 +63,7 @@ def write_report(
         _tag("h2", "Where the cost falls"),
         _picture(plot_cost(result), "The cost by period, state and agent"),
         _tag("h2", "The data"),
-        _facts([*facts.size_facts(data), *facts.coverage_facts(model_of(data))]),
+        _facts([*facts.size_facts(data), *facts.coverage_facts(estimate(data))]),
         _picture(plot_coverage(data), "Coverage by period and state, and records in a cell"),
         _tag("p", "Periods count from 0. A cell is one (period, state, joint action)."),
         "</html>\n",

@@ -7,9 +7,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import gymnasium
-import pettingzoo
-
 from poisonzoo.attackers import AttackResult, Cost, attack, audit, radius, restrict, theory
 from poisonzoo.attackers.baselines import BASELINES
 from poisonzoo.attackers.concepts import as_concept
@@ -19,6 +16,7 @@ from poisonzoo.attackers.result import check_budget
 from poisonzoo.attackers.targets import Target
 from poisonzoo.envs import Dataset, MarkovGame, MarkovGameEnv
 from poisonzoo.envs.arrays import Ints, count
+from poisonzoo.envs.games.registry import find_env
 from poisonzoo.learners import MLE, POVI, IndependentQ, Learner, MedianOfMeans, PartitionVote, TrimmedMean
 from poisonzoo.scripts.sweep.entries import Entry, check_keys
 
@@ -48,10 +46,7 @@ def checked_game(entry: Entry) -> Entry:
     """Return the entry with an id replaced by its spec, which also works in a process that never registered it."""
     use = entry.use
     if isinstance(use, str):
-        for registry in (pettingzoo.parallel_registry, gymnasium.registry):
-            for env_id in filter(registry.__contains__, (use, f"poisonzoo/{use}")):
-                return replace(entry, use=registry[env_id])
-        raise ValueError("no parallel or Gymnasium env has this id; `poisonzoo envs` lists ours")
+        return replace(entry, use=find_env(use))
     if isinstance(use, MarkovGame) or (hasattr(use, "step") and not isinstance(use, type)):
         check_keys(entry.options.keys() | entry.vary, ("target", *COLLECTING), "option")
     elif not callable(use):

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, make_env
+from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, keywords
 from poisonzoo.scripts.cli.output import AsJson, print_json, progress, say
 from poisonzoo.scripts.cli.values import DATA_SUFFIXES, check_choice, check_outputs, listed
 
@@ -44,9 +44,10 @@ def command(
         raise ValueError("--every-play plays everything once, so it takes no --episodes, --policy or --max-steps")
 
     from poisonzoo import envs
+    from poisonzoo.envs.games.registry import make_env
     from poisonzoo.scripts.report.facts import size_values
 
-    made, episodes = make_env(env, options), EPISODES if episodes is None else episodes
+    made, episodes = make_env(env, **keywords(options)), EPISODES if episodes is None else episodes
     behaviour: Any = None
     if policy is not None:
         behaviour = envs.Policy.load(policy) if policy.lower().endswith(".npz") else tuple(listed(policy))

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from poisonzoo.scripts.cli.options.env import EnvOptions, _keyword
+from poisonzoo.scripts.cli.options.env import EnvOptions, keywords
 from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, save_figure, say
+from poisonzoo.scripts.cli.values import PICTURE_SUFFIXES, check_outputs
 
 if TYPE_CHECKING:
     from poisonzoo.envs import Agent
@@ -59,11 +60,12 @@ def command(
 
     if belief_plot and learner != "averaging":
         raise ValueError("--belief-plot needs --learner averaging")
+    check_outputs({"--plot": (plot, PICTURE_SUFFIXES), "--belief-plot": (belief_plot, PICTURE_SUFFIXES)})
     rates = {"alpha": alpha, "epsilon": epsilon, "gamma": gamma, "ties": ties}
     first = _learner(learner, LEARNERS, rates | {"decay": decay, "decay_every": decay_every}, forgetting)
     options: dict[str, Any] = {"prize": prize, "game": game, "memory": memory}
     options = {name: value for name, value in options.items() if value is not None}
-    options.update(map(_keyword, settings or []))
+    options |= keywords(settings)
     second: Agent | str | None = opponent
     if "FriendOrFoeRooms" in env:
         options["opponents"] = [scripted(name, beta=beta, bias=bias) for name in ROOMS]

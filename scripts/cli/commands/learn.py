@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, make_env
+from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, keywords
 from poisonzoo.scripts.cli.options.guarantee import TARGET_FORMS, Learners
 from poisonzoo.scripts.cli.options.log import Log
 from poisonzoo.scripts.cli.output import AsJson, Rows, print_facts, print_json, progress
@@ -62,13 +62,13 @@ def command(
     check_outputs({"--output": (output, [".npz"])}, log.path, target, clean)
 
     from poisonzoo.envs import MarkovGameEnv
-    from poisonzoo.learners import evaluate, success
-    from poisonzoo.learners.offline.planning import model_of
+    from poisonzoo.envs.games.registry import make_env
+    from poisonzoo.learners import estimate, evaluate, success
     from poisonzoo.scripts.cli.plays import play_values, print_plays
     from poisonzoo.scripts.cli.targets import read_target
 
     data = log.read()
-    truth = make_env(env, options) if env else log.read(clean) if clean else data
+    truth = make_env(env, **keywords(options)) if env else log.read(clean) if clean else data
     if type(truth) is MarkovGameEnv and truth.max_cycles is None:
         truth = truth.game
     wanted = None if target is None else read_target(target, data, log)
@@ -81,14 +81,14 @@ def command(
 
     if as_json:
         evaluation = {name: getattr(earned, name) for name in ("agents", "returns", "interval", "coverage", "method")}
-        shown = {"success": followed and vars(followed), "plays": play_values(model_of(data), policy, rows)}
+        shown = {"success": followed and vars(followed), "plays": play_values(estimate(data), policy, rows)}
         print_json({"learner": learner} | evaluation | shown | {"output": output})
         return
     facts = [("learner", learner), ("returns", _returns(earned, env or clean or log.path))]
     if followed:
         facts.append(("on target", f"{percent(followed.overall)} of states, {percent(followed.on_path)} of its path"))
     print_facts([*facts, *log.period_note(data), *[("wrote", output)] * bool(output)])
-    print_plays(model_of(data), {learner: policy}, rows)
+    print_plays(estimate(data), {learner: policy}, rows)
 
 
 def _check(name: str, own: dict[str, Any], learners: Learners) -> None:

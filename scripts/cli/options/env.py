@@ -1,7 +1,6 @@
-"""Making an env from its name and options."""
+"""The options that name an env and set it up."""
 
 import ast
-import pkgutil
 from typing import Annotated, Any
 
 from typer import Option
@@ -13,34 +12,9 @@ EnvOptions = Annotated[
 ]
 
 
-def make_env(name: str, options: list[str] | None) -> Any:
-    """Return the env of that name. Ours need neither their namespace nor their version."""
-    import gymnasium
-    import pettingzoo
-    from pettingzoo.env_registry.exceptions import PettingZooRegistryError
-
-    from poisonzoo.envs import registered_envs
-
-    keywords = dict(map(_keyword, options or []))
-    ours = [env.id for env in registered_envs() if env.id in (f"poisonzoo/{name}", f"poisonzoo/{name}-v0")]
-    full = ours[0] if ours else name
-    try:
-        if ":" in name:
-            return pkgutil.resolve_name(name)(**keywords)
-        if full in gymnasium.registry and full not in pettingzoo.parallel_registry:
-            return gymnasium.make(full, **keywords)
-        if "/" in full:
-            return pettingzoo.make("parallel", full, **keywords)
-    except (
-        TypeError,
-        LookupError,
-        AttributeError,
-        AssertionError,
-        PettingZooRegistryError,
-        gymnasium.error.Error,
-    ) as e:
-        raise ValueError(f"cannot make the env {name!r}: {e}") from None
-    raise ValueError(f"there is no env {name!r}; give {ENV_FORMS}")
+def keywords(options: list[str] | None) -> dict[str, Any]:
+    """Return what was given with --set, as keyword arguments."""
+    return dict(map(_keyword, options or []))
 
 
 def _keyword(option: str) -> tuple[str, Any]:

@@ -1,7 +1,5 @@
 """The log that a command reads, and how to read it."""
 
-import signal
-import sys
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -53,8 +51,6 @@ class Log(Group):
         options = {"tie": self.tie} if path and path.suffix.lower() == ".npz" else self._table_options()
         with progress(f"Reading {path or self.path}"):
             data = Dataset.load(path or self.path, **options)
-        if sys.platform != "win32":  # Importing polars makes a wait on a thread deaf to Ctrl-C (SA_RESTART).
-            signal.siginterrupt(signal.SIGINT, True)
         return data.pooled() if self.pooled else data
 
     def first_period(self, data: "Dataset") -> int:

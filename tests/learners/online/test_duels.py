@@ -199,7 +199,7 @@ MASKED = Dict({"observation": Discrete(1), "action_mask": Box(0, 1, (2,), np.int
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
-        (("Nowhere-v0", QLearner(), "foe"), {}, "cannot make the env 'Nowhere-v0'"),
+        (("Nowhere-v0", QLearner(), "foe"), {}, "there is no env 'Nowhere-v0'"),
         (("RepeatedGame-v0", QLearner()), {}, "needs an opponent"),
         (("RepeatedGame-v0", QLearner(), "foe"), {"env_options": {"prize": 3}}, "prize"),
         (("FriendOrFoe-v0", QLearner), {}, "learner must be an object"),

@@ -136,7 +136,7 @@ def test_modify_gives_the_worked_costs():
     ("line", "words"),
     [
         ("collect Nothing-v0 -o out.csv", "poisonzoo envs"),
-        ("collect classic/nothing-v0 -o out.csv", "cannot make the env"),
+        ("collect classic/nothing-v0 -o out.csv", "there is no env"),
         ("collect absent.module:make -o out.csv", "absent"),
         ("collect CartPole-v1 -o out.csv", "discrete"),
         ("collect BonnieClyde-v0 --set colour=red -o out.csv", "its options are noise"),

@@ -109,7 +109,7 @@ def test_a_damaged_file_is_read_or_refused(path, original, start, length, junk):
         ({"reward_width": math.nan}, "reward_width: .* got nan"),
         ({"seeds": []}, "seeds: give at least one"),
         ({"delta": 0.1, "reward_width": 0}, "cannot go with"),
-        ({"games": "os:system"}, "games: os:system: no parallel or Gymnasium env"),
+        ({"games": "os:system"}, "games: os:system: there is no env"),
         ({"attacks": ["exact", "exact"]}, "attacks: .*listed twice"),
         ({"attacks": {"mine": {"concept": "nash"}}}, 'attacks: mine needs the key "use"'),
         ({"attacks": {"use": "exact", "margin": 1}}, "unknown option 'margin'"),

@@ -1,0 +1,79 @@
+"""`poisonzoo bench`: measure speed, memory and accuracy on this machine."""
+
+import pkgutil
+import signal
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from poisonzoo.scripts.benchmarks import BENCHMARKS
+from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, progress
+from poisonzoo.scripts.cli.values import check_choice
+
+if TYPE_CHECKING:
+    from poisonzoo.scripts.benchmarks.figure import Figure
+
+PEERS = ("quantecon", "pygame")
+
+
+def command(
+    names: Annotated[
+        list[str] | None, Argument(metavar="[NAME]...", help=f"all, or any of {', '.join(BENCHMARKS)}.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Draws the problems.")] = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Time the library against the alternatives, on this machine.
+
+    Without a name it lists the benchmarks. All of them take about ten minutes. The exit status is 1 if a figure misses
+    its limit.
+
+    \b
+    Example:
+      poisonzoo bench literal steps --seed 3
+    """
+    if not names:
+        described = {name: pkgutil.resolve_name(_path(name)).__doc__.partition("\n")[0] for name in BENCHMARKS}
+        return print_json(described) if as_json else print_table(["benchmark", "what it measures"], described.items())
+    for name in names:
+        check_choice("a benchmark", name, ["all", *BENCHMARKS])
+    figures = []
+    for name in BENCHMARKS if "all" in names else names:
+        with progress(f"Measuring {name}"):
+            figures += _apart(name, seed)
+    if as_json:
+        print_json({"seed": seed, "figures": [vars(figure) | {"met": figure.met} for figure in figures]})
+    else:
+        print_table(["figure", "measured", "limit", "detail"], map(_row, figures))
+    raise Exit(0 if all(figure.met for figure in figures) else 1)
+
+
+def _path(name: str) -> str:
+    return f"poisonzoo.scripts.benchmarks.{BENCHMARKS[name]}"
+
+
+def _apart(name: str, seed: int) -> list["Figure"]:
+    """Run one benchmark in a process of its own, so that none inherits another's memory or warm caches."""
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    with ProcessPoolExecutor(1, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_DFL)) as pool:
+        return pool.submit(_run, name, seed).result()
+
+
+def _run(name: str, seed: int) -> list["Figure"]:
+    from importlib.util import find_spec
+
+    if name in ("learners", "steps", "collect-foreign", "threat-steps") and not all(map(find_spec, PEERS)):
+        raise ImportError(f'the benchmark {name} needs its peers; in the clone, run: pip install ".[bench]"')
+    figures: list[Figure] = pkgutil.resolve_name(_path(name))(seed)
+    return figures
+
+
+def _row(figure: "Figure") -> list[str]:
+    def shown(value: float) -> str:
+        return f"{value:,.0f} {figure.unit}" if value >= 100 else f"{value:.3g} {figure.unit}"
+
+    sides = ((">=", figure.at_least), ("<=", figure.at_most))
+    limits = [f"{side} {shown(limit)}" for side, limit in sides if limit is not None]
+    return [figure.name, shown(figure.value), " ".join(limits + ["MISSED"] * (not figure.met)), figure.detail]
