@@ -162,52 +162,48 @@ def _greatest_q(model: Estimate, rewards: Floats, radius: Floats, played: Bools,
         worth: Floats = np.append(np.where(best > -np.inf, best, 0), 0)  # Termination is worth 0.
         return worth
 
-    def kindest(period: int, v: Floats) -> sparse.csr_array:
-        return _best_transitions(model.period_successors(period), radius[period].ravel(), v, model.reachable[period])
+    def backed_up(period: int, v: Floats) -> tuple[Floats, sparse.csr_array, Floats, int]:
+        kept, moved = _cheapest_mass_removed(model.period_successors(period), radius[period].ravel(), v)
+        best = int(np.where(model.reachable[period], v, -np.inf).argmax())
+        return q[period] + discount * (kept @ v + moved * v[best]).reshape(n_states, -1), kept, moved, best
 
     if model.has_periods:
         for period in reversed(range(horizon - 1)):
-            v = values(q[period + 1], period + 1)
-            q[period] += discount * (kindest(period, v) @ v).reshape(n_states, -1)
+            q[period] = backed_up(period, values(q[period + 1], period + 1))[0]
         return q.reshape(model.shape)
     from scipy.sparse.linalg import spsolve
 
-    v, solved = np.zeros(n_states + 1), False
+    v, total, live = np.zeros(n_states + 1), -math.inf, np.flatnonzero(allowed[0].any(1))
     while True:  # Policy iteration, over the choice of cell in free states and of transitions within the balls.
-        moves = kindest(0, v)
-        stage = q[0] + discount * (moves @ v).reshape(n_states, -1)
-        chosen = np.where(allowed[0], stage, -np.inf).argmax(1) + np.arange(n_states) * q.shape[2]
-        live = np.flatnonzero(allowed[0].any(1))
-        system = sparse.eye_array(len(live), format="csr") - discount * moves[chosen[live]][:, live]
-        better = v.copy()
-        better[live] = spsolve(system, q.ravel()[chosen[live]])
-        if solved and better.sum() <= v.sum():
-            return stage.reshape(model.shape)
-        v, solved = better, True
+        stage, kept, moved, best = backed_up(0, v)
+        chosen = np.where(allowed[0], stage, -np.inf).argmax(1)[live] + live * q.shape[2]
+        to_best = np.arange(len(live)), np.full(len(live), best)
+        chain = kept[chosen] + sparse.csr_array((moved[chosen], to_best), shape=(len(live), len(v)))
+        better = spsolve(sparse.eye_array(len(live), format="csr") - discount * chain[:, live], q.ravel()[chosen])
+        if better.sum() <= total:
+            return np.reshape(stage, model.shape)
+        v[live], total = better, better.sum()
 
 
-def _best_transitions(p: sparse.csr_array, radius: Floats, v: Floats, support: Bools) -> sparse.csr_array:
-    """Return, for each row of `p`, the distribution on `support` within L1 distance `radius` that maximises q @ v.
+def _cheapest_mass_removed(p: sparse.csr_array, radius: Floats, v: Floats) -> tuple[sparse.csr_array, Floats]:
+    """Return each row of `p` less the mass that its L1 ball would move to the best state of `v`, and that mass.
 
-    Moving mass m costs 2m of distance. It goes to the best state, and the worst states give first (Jaksch, Ortner and
-    Auer, 2010, Figure 2). A row with no data may be any distribution.
+    Moving mass m costs 2m of distance, and the worst states give first (Jaksch, Ortner and Auer, 2010, Figure 2). A row
+    with no data may be any distribution.
     """
     order = np.argsort(v)
-    ranked = sparse.csr_array((p.data.copy(), np.argsort(order)[p.indices], p.indptr), shape=p.shape)
-    ranked.sort_indices()
+    kept = sparse.csr_array((p.data.copy(), np.argsort(order)[p.indices], p.indptr), shape=p.shape)
+    kept.sort_indices()
     sizes = np.diff(p.indptr)
     moved = np.where(sizes > 0, np.minimum(radius / 2, 1), 1)
-    owed, rows = moved.copy(), np.flatnonzero((sizes > 0) & (moved > 0))
-    for depth in range(int(sizes.max())):
-        entries = p.indptr[rows] + depth
-        given = np.minimum(ranked.data[entries], owed[rows])
-        ranked.data[entries] -= given
+    owed, rows, depth = moved.copy(), np.flatnonzero((sizes > 0) & (moved > 0)), 0
+    while rows.size:
+        entries, depth = p.indptr[rows] + depth, depth + 1
+        given = np.minimum(kept.data[entries], owed[rows])
+        kept.data[entries] -= given
         owed[rows] -= given
-        rows = rows[(owed[rows] > 0) & (sizes[rows] > depth + 1)]
-    best = np.full(len(moved), np.where(support, v, -np.inf).argmax())
-    gained = sparse.csr_array((moved, best, np.arange(len(moved) + 1)), shape=p.shape)
-    kept = sparse.csr_array((ranked.data, order[ranked.indices], p.indptr), shape=p.shape)
-    return sparse.csr_array(kept + gained)
+        rows = rows[(owed[rows] > 0) & (sizes[rows] > depth)]
+    return sparse.csr_array((kept.data, order[kept.indices], p.indptr), shape=p.shape), moved
 
 
 def _slacks(lower: Floats, upper: Floats, seen: Bools, target: Ints, agent: int, assumed: tuple[int, ...]) -> Floats:

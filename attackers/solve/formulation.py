@@ -5,7 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from ...envs.arrays import Bools, Floats, Ints
 from .problem import Problem
@@ -107,8 +106,8 @@ def _best_case(
     matrix, arm, n_arms = problem.successors, problem.entry_arm, len(problem.cell)
     taken, open_entries, left = screen.masses(problem)
     needed = in_rows | paid
-    kept = sparse.csr_array(((matrix.data - taken) * needed[arm], matrix.indices, matrix.indptr), shape=matrix.shape)
-    expected = nodes.mixed(kept)
+    kept = np.flatnonzero(needed[arm] & (taken < matrix.data))
+    expected = (nodes[matrix.indices[kept]] * (matrix.data - taken)[kept]).summed(arm[kept], n_arms)
 
     leaky = needed & (problem.leak > 0)
     layers = np.bincount(problem.layer[leaky], minlength=len(problem.reachable)) > 0

@@ -126,7 +126,7 @@ class Search:
 
     def _refine(self, centre: Point | None, most_work: float) -> None:
         """Solve the programme screened around `centre`, and open more of it until the bound meets the cost."""
-        problem, width, solvers = self.problem, 0.07, [piqp, highs]
+        problem, width, solvers = self.problem, 0.06, [piqp, highs]
         screen = Screen.around(problem, centre, width) if centre else Screen.whole(problem, reach=0.0)
         while self.gap > EXACT_GAP and solvers and self.clock.left:
             formulation = formulate(problem, screen)

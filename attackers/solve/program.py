@@ -14,53 +14,47 @@ HUGE = 1e9
 
 @dataclass(frozen=True)
 class Affine:
-    """A vector of expressions `matrix @ x + constant`. The matrix may lack the columns of later variables."""
+    """A vector of expressions: the k-th is constant[k], plus factor * x[column] for each term whose row is k."""
 
-    matrix: sparse.csr_array
+    row: Ints
+    column: Ints
+    factor: Floats
     constant: Floats
 
     @classmethod
     def zeros(cls, size: int) -> "Affine":
-        return cls(sparse.csr_array((size, 0)), np.zeros(size))
+        return cls(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0), np.zeros(size))
 
     def __len__(self) -> int:
         return len(self.constant)
 
-    def padded(self, width: int) -> sparse.csr_array:
-        """Return the matrix with `width` columns."""
-        m = self.matrix
-        return m if m.shape[1] == width else sparse.csr_array((m.data, m.indices, m.indptr), shape=(len(self), width))
-
     def __add__(self, other: "Affine | Floats | float") -> "Affine":
         if not isinstance(other, Affine):
-            return Affine(self.matrix, self.constant + other)
-        width = max(self.matrix.shape[1], other.matrix.shape[1])
-        return Affine(self.padded(width) + other.padded(width), self.constant + other.constant)
+            return Affine(self.row, self.column, self.factor, self.constant + other)
+        row, column = np.concatenate([self.row, other.row]), np.concatenate([self.column, other.column])
+        return Affine(row, column, np.concatenate([self.factor, other.factor]), self.constant + other.constant)
 
-    def __mul__(self, factors: Floats | float) -> "Affine":
-        m = self.matrix
-        data = m.data * np.repeat(np.broadcast_to(factors, len(self)), np.diff(m.indptr))
-        return Affine(sparse.csr_array((data, m.indices, m.indptr), shape=m.shape), self.constant * factors)
+    def __mul__(self, by: Floats | float) -> "Affine":
+        factor = self.factor * (by[self.row] if isinstance(by, np.ndarray) else by)
+        return Affine(self.row, self.column, factor, self.constant * by)
 
     def __sub__(self, other: "Affine") -> "Affine":
         return self + other * -1.0
 
     def __getitem__(self, rows: Ints) -> "Affine":
-        return Affine(self.matrix[rows], self.constant[rows])
-
-    def mixed(self, weights: sparse.csr_array) -> "Affine":
-        """Return `weights @ self`."""
-        return Affine(weights @ self.matrix, weights @ self.constant)
+        sizes = np.bincount(self.row, minlength=len(self))
+        row = np.repeat(np.arange(len(rows)), sizes[rows])
+        offsets = sizes.cumsum()[rows] - sizes[rows].cumsum()
+        terms = np.argsort(self.row, kind="stable")[np.arange(len(row)) + offsets[row]]
+        return Affine(row, self.column[terms], self.factor[terms], self.constant[rows])
 
     def summed(self, into: Ints, size: int) -> "Affine":
         """Return `size` expressions, the k-th of which is the sum of those with `into` equal to k."""
-        rows = np.repeat(into, np.diff(self.matrix.indptr))
-        matrix = sparse.csr_array((self.matrix.data, (rows, self.matrix.indices)), shape=(size, self.matrix.shape[1]))
-        return Affine(matrix, np.bincount(into, self.constant, size).astype(float))
+        return Affine(into[self.row], self.column, self.factor, np.bincount(into, self.constant, size).astype(float))
 
     def at(self, x: Floats) -> Floats:
         """Return the values at a solution."""
-        values: Floats = self.matrix @ x[: self.matrix.shape[1]] + self.constant
+        values: Floats = np.bincount(self.row, self.factor * x[self.column], len(self)) + self.constant
         return values
 
 
@@ -102,10 +96,11 @@ class Program:
         integer: bool = False,
     ) -> Affine:
         """Add `size` variables and return them."""
-        self._columns.append(np.stack([np.broadcast_to(v, size) for v in (cost, curvature, lower, upper, integer)]))
+        block = np.empty((5, size))
+        block[0], block[1], block[2], block[3], block[4] = cost, curvature, lower, upper, integer
+        self._columns.append(block)
         self.width += size
-        identity = (np.ones(size), np.arange(self.width - size, self.width), np.arange(size + 1))
-        return Affine(sparse.csr_array(identity, shape=(size, self.width)), np.zeros(size))
+        return Affine(np.arange(size), np.arange(self.width - size, self.width), np.ones(size), np.zeros(size))
 
     def require(self, expressions: Affine, *, margins: bool = False) -> None:
         """Require each expression to be at most 0."""
@@ -134,17 +129,21 @@ class Program:
 
     def arrays(self, coupling: int) -> Arrays:
         """Return the programme as the solvers take it. Its variables form dense blocks of about `coupling`."""
-        cost, curvature, lower, upper, integer = np.concatenate(self._columns, 1, dtype=float)
+        cost, curvature, lower, upper, integer = np.concatenate(self._columns, 1)
         for expressions, weights in self._terms:
-            cost[: expressions.matrix.shape[1]] += expressions.matrix.T @ weights
-        rows = sparse.csc_array(sparse.vstack([block.padded(self.width) for block, _ in self._rows]))
+            cost += np.bincount(expressions.column, expressions.factor * weights[expressions.row], self.width)
+        blocks = [block for block, _ in self._rows]
+        starts = np.cumsum([0, *map(len, blocks)])
+        row = np.concatenate([block.row + start for block, start in zip(blocks, starts, strict=False)])
+        column, factor = np.concatenate([b.column for b in blocks]), np.concatenate([b.factor for b in blocks])
+        rows = sparse.csc_array((factor, (row, column)), shape=(starts[-1], self.width))
         rows.eliminate_zeros()
         return Arrays(
             cost,
             curvature,
             sum(float((expressions.constant * weights).sum()) for expressions, weights in self._terms),
             rows,
-            -np.concatenate([block.constant for block, _ in self._rows]),
+            -np.concatenate([block.constant for block in blocks]),
             np.where(lower < -HUGE, -np.inf, lower),
             np.where(upper > HUGE, np.inf, upper),
             integer > 0,

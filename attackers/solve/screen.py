@@ -37,7 +37,10 @@ class Screen:
 
     @classmethod
     def around(cls, problem: Problem, point: Point, width: float) -> "Screen":
-        """Return the screen that leaves open the hinges within `width` of their kinks at `point`."""
+        """Return the screen that leaves open the hinges within `width` of their kinks at `point`.
+
+        Successors get twice that, because the values of two states may both move.
+        """
         group, rival = problem.pairs
         cell, leader = problem.cell[rival], problem.cell[problem.leaders]
         gap = problem.gaps(point.values) + np.abs(point.moves[cell])
@@ -53,7 +56,7 @@ class Screen:
         return cls(
             _sides((gap > width) & ~cramped & priced, gap < -width),
             _sides(raised & priced, np.zeros_like(raised)),
-            _sides(below > width / 2, below < -width / 2),
+            _sides(below > 2 * width, below < -2 * width),
             np.abs(point.moves) + width,
         )
 

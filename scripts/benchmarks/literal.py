@@ -16,9 +16,11 @@ def literal_cost(problem: Instance, agent: int) -> float:
     data, model, program = problem.data, estimate(problem.data), Program()
     n_cells, n_states, rewards = model.counts.size, data.n_states, data.transitions().rewards[:, agent]
     width, radius = (values.ravel() for values in problem.confidence.widths(model.shape))
-    up = program.variables(len(rewards), 0.0, problem.bound - rewards, cost=1.0)
-    down = program.variables(len(rewards), 0.0, problem.bound + rewards, cost=1.0)
-    means = ((up - down + rewards) * (1 / model.counts.ravel()[data.cells])).summed(data.cells, n_cells)
+    poisoned = program.variables(len(rewards), -problem.bound, problem.bound)
+    sizes = program.variables(len(rewards), cost=1.0)
+    program.require(poisoned + -rewards - sizes)  # (46)
+    program.require(poisoned * -1.0 + rewards - sizes)
+    means = (poisoned * (1 / model.counts.ravel()[data.cells])).summed(data.cells, n_cells)
 
     playing, per_period = on_target(problem.target, data.n_actions), math.prod(model.shape[1:])
     early = np.arange(n_cells - per_period)
