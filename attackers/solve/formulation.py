@@ -126,7 +126,8 @@ def _best_case(
     excess = program.variables(len(dry), 0.0)
     worst = program.greatest(nodes[node[own]] * -1.0 - excess.summed(dry, int(own.sum())), arm[own], n_arms)
     lost = worst[owner] * left + (excess * mass[small]).summed(arm[small], n_arms)
-    return expected + gained * problem.leak + lost
+    best_case: Affine = expected + gained * problem.leak + lost
+    return best_case
 
 
 def _owners(arm: Ints, node: Ints, small: Bools, n_arms: int, n_nodes: int) -> Ints:

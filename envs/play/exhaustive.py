@@ -48,6 +48,7 @@ def every_play(game: Any) -> Dataset:
             reached, rows = np.unique(played[-1], return_inverse=True)
             probabilities = game.transitions.reshape(-1, game.n_states)[reached]
     cells = np.stack([own.repeat(len(played[-1]) // len(own)) for own in played], 1)
-    _, visited, *actions = np.unravel_index(cells, game.shape)
+    # NumPy 2.4's unravel_index gives wrong indices for a long array of shape (N, 1), so it gets a flat one.
+    _, visited, *actions = (axis.reshape(cells.shape) for axis in np.unravel_index(cells.ravel(), game.shape))
     visited = np.pad(visited.astype(np.int32), ((0, 0), (0, 1)), constant_values=-1)
     return game_dataset(game, visited, np.stack(actions, -1, dtype=np.int32), env.dynamics.means[cells], wrappers)

@@ -17,7 +17,8 @@ from poisonzoo.attackers.targets import Target
 from poisonzoo.envs import Dataset, MarkovGame, MarkovGameEnv
 from poisonzoo.envs.arrays import Ints, count
 from poisonzoo.envs.games.registry import find_env
-from poisonzoo.learners import MLE, POVI, IndependentQ, Learner, MedianOfMeans, PartitionVote, TrimmedMean
+from poisonzoo.learners import Learner
+from poisonzoo.learners.offline.names import LEARNERS
 from poisonzoo.scripts.sweep.entries import Entry, check_keys
 
 COLLECTING = ("policy", "state_fn")
@@ -101,20 +102,6 @@ def run_attack(entry: Entry, data: Dataset, target: Ints, restricted: bool, seed
     if isinstance(poisoned, AttackResult):
         poisoned = poisoned.data
     return AttackResult.from_data(data, poisoned, aim, cost=_cost(options), **judged)
-
-
-def _vote(partitions: int = 5, discount: float = 1.0) -> PartitionVote:
-    return PartitionVote(partitions, MLE(discount))
-
-
-LEARNERS: dict[str, Callable[..., Learner]] = {
-    "mle": MLE,
-    "povi": POVI,
-    "independent-q": IndependentQ,
-    "median-of-means": MedianOfMeans,
-    "trimmed-mean": TrimmedMean,
-    "partition-vote": _vote,
-}
 
 
 def make_learner(entry: Entry, **offered: Any) -> Learner:

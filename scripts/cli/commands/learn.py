@@ -16,20 +16,14 @@ if TYPE_CHECKING:
     from poisonzoo.envs import Dataset
     from poisonzoo.learners import Evaluation, Learner
 
-LEARNERS = {
-    "mle": None,
-    "povi": "bonus",
-    "independent-q": None,
-    "median-of-means": "groups",
-    "trimmed-mean": "trim",
-    "partition-vote": "partitions",
-}
-"""Each learner, and the option that is its own."""
+NAMES = "mle, povi, independent-q, median-of-means, trimmed-mean or partition-vote."
+OWNERS = {"bonus": "povi", "groups": "median-of-means", "trim": "trimmed-mean", "partitions": "partition-vote"}
+"""The options that belong to one learner."""
 
 
 def command(
     *,
-    learner: Annotated[str, Option(metavar="NAME", help=f"{', '.join(LEARNERS)}.")] = "mle",
+    learner: Annotated[str, Option(metavar="NAME", help=NAMES)] = "mle",
     bonus: Annotated[str | None, Option(metavar="KIND", help="For povi: pessimistic (default) or optimistic.")] = None,
     groups: Annotated[int | None, Option(metavar="N", help="For median-of-means.  [default: 5]")] = None,
     trim: Annotated[float | None, Option(metavar="SHARE", help="For trimmed-mean.  [default: 0.1]")] = None,
@@ -93,9 +87,11 @@ def command(
 
 def _check(name: str, own: dict[str, Any], learners: Learners) -> None:
     """Refuse options that the learner would ignore."""
+    from poisonzoo.learners.offline.names import LEARNERS
+
     check_choice("--learner", name, LEARNERS)
     check_choice("--bonus", own.get("bonus", "pessimistic"), ("pessimistic", "optimistic"))
-    for owner, option in LEARNERS.items():
+    for option, owner in OWNERS.items():
         if option in own and owner != name:
             raise ValueError(f"--{option} needs --learner {owner}")
     if name == "povi":
@@ -105,20 +101,10 @@ def _check(name: str, own: dict[str, Any], learners: Learners) -> None:
 
 
 def _learner(name: str, own: dict[str, Any], learners: Learners, data: "Dataset") -> "Learner":
-    from poisonzoo.learners import MLE, POVI, IndependentQ, MedianOfMeans, PartitionVote, TrimmedMean
+    from poisonzoo.learners.offline.names import LEARNERS
 
-    if name == "povi":
-        return POVI(learners.confidence(data), **own, discount=learners.discount)
-    if name == "partition-vote":
-        return PartitionVote(**own, learner=MLE(learners.discount))
-    plain: Any = {
-        "mle": MLE,
-        "independent-q": IndependentQ,
-        "median-of-means": MedianOfMeans,
-        "trimmed-mean": TrimmedMean,
-    }
-    made: Learner = plain[name](**own, discount=learners.discount)
-    return made
+    widths = {"confidence": learners.confidence(data)} if name == "povi" else {}
+    return LEARNERS[name](**own, **widths, discount=learners.discount)
 
 
 def _returns(earned: "Evaluation", source: object) -> str:

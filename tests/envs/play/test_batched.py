@@ -147,3 +147,8 @@ def test_every_play_estimates_uneven_branching_exactly():
 def test_bad_calls_are_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_every_play_covers_a_large_game_of_one_period():
+    game = worst_case(8, 3, horizon=1)
+    assert np.array_equal(np.sort(every_play(game).cells), np.arange(np.prod(game.shape)))
