@@ -11,6 +11,7 @@ from support.commands import run
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```\n(?:\n```text\n(.*?)^```)?", re.DOTALL | re.MULTILINE)
+FILE = re.compile(r"^```toml\n# (\S+)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 
 
 def lines(text):
@@ -33,6 +34,8 @@ def run_commands(block):
 )
 def test_examples(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
+    for name, content in FILE.findall(page.read_text("utf-8")):
+        Path(name).write_text(content, "utf-8")
     names = {"__name__": "__main__"}
     for language, code, shown in BLOCK.findall(page.read_text("utf-8")):
         if language == "python":
