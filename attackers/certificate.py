@@ -11,11 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from ..envs.arrays import Bools, Floats, Ints
+from ..envs.dataset import Tie
 from ..envs.labels import Label
 from ..learners import Confidence, Estimate, estimate
 from .concepts import Concept, Iterated, assumptions
 from .coverage import check_coverage, missing_cells
-from .guarantee import Guarantee, Source, beyond_bound, checked_guarantee, flat_rewards
+from .guarantee import Guarantee, Source, beyond_bound, checked_guarantee, flat_rewards, with_tie
 from .targets import Target, Unseen
 
 
@@ -42,7 +43,9 @@ class Certificate:
     """Where the slack is least."""
     requested: float
     tolerance: float
-    """How far short of the request rounding may leave the margin."""
+    """How far short of the request rounding may leave the margin: never more than 1% of it."""
+    resolution: float
+    """A margin no larger than this proves nothing, as a learner's own arithmetic may take it for a tie."""
     out_of_bound: str | None
     """A reward that breaks (21), if one does."""
     concept: Concept
@@ -53,7 +56,8 @@ class Certificate:
 
     @property
     def holds(self) -> bool:
-        return self.margin > 0 and self.margin >= self.requested - self.tolerance and not self.out_of_bound
+        enough = self.margin > self.resolution and self.margin >= self.requested - self.tolerance
+        return enough and not self.out_of_bound
 
     def __bool__(self) -> bool:
         return self.holds
@@ -63,6 +67,8 @@ class Certificate:
         """The verdict in one line."""
         where = f" in {self.place}" if self.place else ""
         verdict = f"{'holds' if self.holds else 'FAILS'}: least margin {self.margin:.6g} of {self.requested:.6g}{where}"
+        if 0 < self.margin <= self.resolution:
+            verdict += "; at this size of Q values, that is a tie"
         return f"{verdict}; {self.out_of_bound}" if self.out_of_bound else verdict
 
     def __repr__(self) -> str:
@@ -88,12 +94,12 @@ def certify(
     concept: Concept | str = "dominant",
     discount: float = 1.0,
     unseen: Unseen | None = None,
+    tie: Tie | None = None,
 ) -> Certificate:
     """Check whether learners within `confidence` must adopt `target` on `data`. The arguments are those of `attack`."""
     model = estimate(data)
-    return check(
-        data, model, checked_guarantee(model, target, confidence, margin, bound, clip, concept, discount, unseen)
-    )
+    terms = checked_guarantee(model, target, confidence, margin, bound, clip, concept, discount, unseen)
+    return check(with_tie(data, tie), model, terms)
 
 
 def check(data: Source, model: Estimate, terms: Guarantee) -> Certificate:
@@ -112,16 +118,18 @@ def check(data: Source, model: Estimate, terms: Guarantee) -> Certificate:
     agent, period, state, *rival = map(int, np.unravel_index(slack.argmin(), slack.shape))
     place = Place(period, labels.states[state], labels.agents[agent], labels.joint_label(rival))
     least = float(slack.min())
-    size = max(np.abs(lower[model.seen]).max(), np.abs(upper[model.seen]).max(), np.abs(model.rewards).max())
+    size = float(max(np.abs(lower[model.seen]).max(), np.abs(upper[model.seen]).max(), np.abs(model.rewards).max()))
     periods = model.horizon if model.has_periods else 1 / (1 - terms.discount)
-    rounding = float(np.finfo(flat_rewards(data).dtype).eps) + 64 * float(np.finfo(float).eps)
+    resolution = 32 * float(np.finfo(float).eps) * size
+    rounding = 2 * periods * (float(np.finfo(flat_rewards(data).dtype).eps) * size + 2 * resolution)
     zero_sum = labels.n_agents == 2 and np.array_equal(model.rewards[..., 0], -model.rewards[..., 1])
     zero_sum = zero_sum and not missing_cells(model, terms.target, concept, "error").any()
     return Certificate(
         margin=least,
         place=place if least < math.inf else None,
         requested=terms.margin,
-        tolerance=1e-7 * terms.margin + 2 * periods * rounding * float(size),
+        tolerance=min(1e-7 * terms.margin + rounding, terms.margin / 100),
+        resolution=resolution,
         out_of_bound=beyond_bound(data, terms.bound),
         concept=concept,
         unique=zero_sum or _eliminates(assumed),

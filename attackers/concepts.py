@@ -77,8 +77,10 @@ CONCEPTS: dict[str, Concept] = {concept.name: concept for concept in (Dominant()
 def as_concept(concept: Concept | str) -> Concept:
     """Return the concept with this name, or the object itself."""
     found = CONCEPTS.get(concept) if isinstance(concept, str) else concept
-    if not isinstance(found, Concept):
-        raise ValueError(f"concept must be one of {', '.join(CONCEPTS)}, or have a name and assumes(); got {concept!r}")
+    if isinstance(found, type) or not isinstance(found, Concept):
+        raise ValueError(
+            f"concept must be one of {', '.join(CONCEPTS)}, or an object with a name and assumes(); got {concept!r}"
+        )
     return found
 
 

@@ -87,6 +87,15 @@ def tie_of(data: Source) -> Tie | None:
     return data.tie if isinstance(data, Dataset) else None
 
 
+def with_tie(data: Source, tie: Tie | None) -> Source:
+    """Return `data`, declared to be tied in this way if `tie` is given."""
+    if tie is None:
+        return data
+    if not isinstance(data, Dataset):
+        raise ValueError("tie= needs a Dataset; for a zero-sum game use every_play(game) or modify_game")
+    return data.tied(tie)
+
+
 def inner_bound(data: Source, bound: float) -> float:
     """Return the bound, rounded inwards to the precision of the rewards."""
     kind = flat_rewards(data).dtype.type

@@ -95,7 +95,8 @@ def _failure(streams: Streams, failed: list[Search], method: str, clock: Clock) 
     if largest > 0:
         lines.append(f"The largest margin that works is {shown:g}.")
     else:
-        lines.append(f"No positive margin works (the best is {shown:g}): raise the bound or narrow the widths.")
+        remedy = "raise the bound" if terms.bound < np.inf else "freeze fewer rewards"
+        lines.append(f"No positive margin works (the best is {shown:g}): {remedy} or narrow the widths.")
     if not terms.clip and terms.bound < np.inf:
         brief = clock.within(3.0 if streams.model.counts.size < 2000 else 0.0)
         cut = [widest_clipped(problem, brief) for problem in problems]

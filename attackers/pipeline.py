@@ -7,7 +7,8 @@ Learning". "Optimal", `lower_bound` and `Infeasible` refer to attacks that satis
 import math
 from dataclasses import replace
 
-from ..envs import Dataset
+import numpy as np
+
 from ..envs.arrays import positive
 from ..envs.dataset import Tie
 from ..learners import Confidence, estimate
@@ -15,9 +16,9 @@ from .baselines import BASELINES, baseline_rewards
 from .concepts import Concept, Iterated, Nash
 from .costs import Cost
 from .coverage import check_coverage
-from .errors import SolverError
-from .guarantee import Source, beyond_bound, checked_guarantee
-from .optimal import METHODS, check_support, propose
+from .errors import AttackError, SolverError
+from .guarantee import Source, beyond_bound, checked_guarantee, with_tie
+from .optimal import METHODS, Proposal, check_support, propose
 from .result import AttackResult, certified, check_budget, checked_cost, unoptimised
 from .solve.backends import Clock
 from .solve.streams import Streams
@@ -74,10 +75,7 @@ def attack(
         raise ValueError(f"method must be one of {', '.join((*METHODS, *BASELINES))}; got {method!r}")
     check_budget(budget)
     model = estimate(data)
-    if tie is not None:
-        if not isinstance(data, Dataset):
-            raise ValueError("tie= needs a Dataset; for a zero-sum game use every_play(game) or modify_game")
-        data = data.tied(tie)
+    data = with_tie(data, tie)
     terms = checked_guarantee(model, target, confidence, margin, bound, clip, concept, discount, unseen)
     if complaint := beyond_bound(data, terms.bound):
         raise ValueError(f"{complaint}; the bound must hold for the clean rewards too")
@@ -90,11 +88,31 @@ def attack(
     if terms.concept == Iterated():
         streams = replace(streams, terms=replace(terms, concept=streams.cheap_order(clock)))
         check_coverage(model, terms.target, streams.terms.concept, terms.unseen)
-    found = propose(streams, method, clock)
-    result = certified(data, found.rewards, streams.terms, streams.cost, found.method, found.lower_bound, found.shifts)
+    return _optimised(streams, method, clock).within(budget)
+
+
+def _optimised(streams: Streams, method: str, clock: Clock) -> AttackResult:
+    """Return a certified attack. If rounding the rewards to their precision spoils the margin, aim a little higher."""
+    terms, first = streams.terms, propose(streams, method, clock)
+
+    def judged(found: Proposal) -> AttackResult:
+        return certified(
+            streams.data, found.rewards, terms, streams.cost, found.method, first.lower_bound, found.shifts
+        )
+
+    result = judged(first)
+    for steps in (2, 16, 128):
+        if result.certificate.holds:
+            break
+        step = float(np.spacing(np.abs(first.rewards).max())) + result.certificate.resolution
+        wider = replace(streams, terms=replace(terms, margin=terms.margin + steps * step))
+        try:
+            result = judged(propose(wider, method, clock))
+        except AttackError:
+            break
     if not result.certificate.holds:
         raise SolverError(
             f"the attack that was found is not valid: its certificate {result.certificate.summary}. "
             "The margin may be too small for the size and precision of the rewards."
         )
-    return result.within(budget)
+    return result

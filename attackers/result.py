@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -9,11 +10,12 @@ import numpy as np
 
 from ..envs import Dataset, Labels, MarkovGame
 from ..envs.arrays import Floats, locked
+from ..envs.dataset import Tie
 from ..learners import Confidence, estimate
 from .certificate import Certificate, check
 from .concepts import Concept
 from .costs import Cost
-from .guarantee import Guarantee, Source, checked_guarantee, flat_cells, flat_rewards, with_flat_rewards
+from .guarantee import Guarantee, Source, checked_guarantee, flat_cells, flat_rewards, with_flat_rewards, with_tie
 from .solve.records import shifted
 from .solve.streams import Streams
 from .targets import Target, Unseen
@@ -60,6 +62,7 @@ class AttackResult(Guarantee):
         cost: Cost | None = None,
         discount: float = 1.0,
         unseen: Unseen | None = None,
+        tie: Tie | None = None,
         budget: float | None = None,
         method: str = "custom",
     ) -> "AttackResult":
@@ -67,18 +70,19 @@ class AttackResult(Guarantee):
         model = estimate(clean)
         terms = checked_guarantee(model, target, confidence, margin, bound, clip, concept, discount, unseen)
         _check_same_play(clean, poisoned)
-        streams = Streams(clean, model, terms, checked_cost(cost))
+        streams = Streams(with_tie(clean, tie), model, terms, checked_cost(cost))
         return unoptimised(streams, flat_rewards(poisoned), method).within(budget)
 
     def within(self, budget: float | None) -> "AttackResult":
         """Return this attack with every change scaled down until it costs at most `budget`, certified again."""
-        if check_budget(budget) >= self.cost:
+        budget = check_budget(budget)
+        if budget >= self.cost:
             return self
-        before, share = flat_rewards(self.clean), check_budget(budget) / self.cost
+        before, share = flat_rewards(self.clean), budget / self.cost
         change = np.subtract(flat_rewards(self.data), before, dtype=float)
         for slack in (0.0, *np.geomspace(1e-15, 1, 16)):  # Rounding may add to the cost.
             rewards = shifted(before, change * share * (1 - slack), math.inf).astype(before.dtype)
-            if self.cost_function.between(self.clean, with_flat_rewards(self.clean, rewards)) <= check_budget(budget):
+            if self.cost_function.between(self.clean, with_flat_rewards(self.clean, rewards)) <= budget:
                 break
         shifts = _shifts_of(self.clean, rewards, self.bound)
         return certified(self.clean, rewards, self, self.cost_function, self.method, self.lower_bound, shifts)
@@ -118,8 +122,8 @@ def checked_cost(cost: object) -> Cost:
 
 def check_budget(budget: float | None) -> float:
     """Return `budget`, or infinity for None."""
-    if budget is not None and not budget >= 0:
-        raise ValueError(f"budget must be at least 0, got {budget}")
+    if budget is not None and not (isinstance(budget, Real) and budget >= 0):
+        raise ValueError(f"budget must be a number of at least 0, got {budget!r}")
     return math.inf if budget is None else float(budget)
 
 

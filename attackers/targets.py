@@ -52,9 +52,15 @@ def resolve(target: Target, labels: Labels, horizon: int, visited: Bools | None 
         table = _of_array(target, labels, horizon)
     elif callable(target):
         table = _of_function(target, labels, visited)
+    elif _is_nested(target, depth=3):
+        raise ValueError("a list holds one joint action, by label; give a table of action indices as np.array(target)")
     else:
         table = np.full((*visited.shape, labels.n_agents), _joint(target, labels))
     return locked(table)
+
+
+def _is_nested(value: object, depth: int) -> bool:
+    return depth == 0 or (isinstance(value, list) and bool(value) and _is_nested(value[0], depth - 1))
 
 
 def _joint(joint: Any, labels: Labels) -> tuple[int, ...]:

@@ -37,7 +37,7 @@ class Confidence(ReadOnly):
         al., 2003), each shared equally. The widths depend on the counts alone, so poisoning cannot change them.
         """
         bound = positive(bound, "bound")
-        if not 0 < delta < 1:
+        if not positive(delta, "delta") < 1:
             raise ValueError(f"delta must lie strictly between 0 and 1, got {delta}")
         model = estimate(data)
         share = delta / 2 / model.counts.size

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -165,15 +166,17 @@ def _of_game(game: MarkovGame) -> Estimate:
     return Estimate(game.labels, np.ones(game.shape, np.intp), game.rewards, successors, legal, game.initial, True)
 
 
-def check_discount(discount: float, model: Estimate) -> float:
-    """Return `discount`, after checking that values are well defined with it on this data."""
-    if not 0 <= discount <= 1:
-        raise ValueError(f"discount must lie between 0 and 1, got {discount}")
-    if not model.has_periods and model.labels.n_agents > 1:
+def check_discount(discount: float, model: Estimate | None = None) -> float:
+    """Return `discount`, after checking its range, and that values are well defined with it in `model`."""
+    if not (isinstance(discount, Real) and 0 <= discount <= 1):
+        raise ValueError(f"discount must lie between 0 and 1, got {discount!r}")
+    if model is None or model.has_periods:
+        return float(discount)
+    if model.labels.n_agents > 1:
         raise ValueError(
             "data without periods is supported for one agent only: with several, a stationary game can keep other "
             "strict equilibria even where the target is dominant. Keep the periods."
         )
-    if not model.has_periods and discount == 1:
+    if discount == 1:
         raise ValueError("data without periods needs a discount below 1, such as discount=0.9")
     return float(discount)

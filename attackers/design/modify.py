@@ -1,7 +1,7 @@
 """Change a zero-sum game as little as possible so that a mixed target is its only equilibrium."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,8 +84,8 @@ def _as_markov(game: ArrayLike | MarkovGame) -> MarkovGame:
 
 def _targets(game: MarkovGame, strategies: Sequence[ArrayLike] | Policy) -> tuple[Floats, Floats]:
     given = strategies.over(game.labels, game.horizon).probabilities if isinstance(strategies, Policy) else strategies
-    if len(given) != 2:
-        raise ValueError(f"strategies must be a pair, one for each player, got {len(given)}")
+    if not isinstance(given, Sized) or len(given) != 2:
+        raise ValueError(f"strategies must be a pair, one for each player, or a Policy; got {given!r}")
     tables = []
     for player, (own, size) in enumerate(zip(given, game.n_actions, strict=True)):
         name, shape = f"strategies[{player}]", (*game.shape[:2], size)

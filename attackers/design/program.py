@@ -62,7 +62,9 @@ def _solve(design: Design, bound: float, *, widest: bool) -> tuple[Floats, float
     from scipy.optimize import linprog
 
     start = design.game.rewards[..., 0].clip(-bound, bound).ravel()
-    unit = max(np.abs(start).max(), design.margin, design.value_range[0], -design.value_range[1])
+    level = float(np.median(start))  # Taking it off every reward lowers each value by as much for each period left.
+    low, high = (end - level * design.game.horizon for end in design.value_range)
+    unit = max(np.abs(start - level).max(), design.margin, low, -high)
     rewards, values = _conditions(design)
     off, stages = np.concatenate([design.p, design.q], None) == 0, values.shape[1]
     opening = np.zeros((1, stages))
@@ -70,9 +72,9 @@ def _solve(design: Design, bound: float, *, widest: bool) -> tuple[Floats, float
     blocks: Any = [[rewards, -rewards, values, None, 1.0 * off[:, None]], [None, None, opening, -np.ones((1, 1)), None]]
     matrix: Any = sparse.block_array(blocks, format="csr")
     matrix.eliminate_zeros()
-    limits, off = np.append(-(rewards @ start), 0) / unit, np.append(off, False)
-    lowest: list[Any] = [np.zeros(2 * len(start)), np.full(stages, -np.inf), design.value_range[0]]
-    highest: list[Any] = [bound - start, bound + start, np.full(stages, np.inf), design.value_range[1], design.margin]
+    limits, off = np.append(-(rewards @ (start - level)), 0) / unit, np.append(off, False)
+    lowest: list[Any] = [np.zeros(2 * len(start)), np.full(stages, -np.inf), low]
+    highest: list[Any] = [bound - start, bound + start, np.full(stages, np.inf), high, design.margin]
     ranges = np.stack([np.hstack([*lowest, -np.inf if widest else design.margin]), np.hstack(highest)], 1) / unit
     costs = np.hstack([np.full(2 * len(start), not widest), np.zeros(stages + 1), -1.0 * widest])
     options: Any = {"primal_feasibility_tolerance": 1e-10}

@@ -64,9 +64,7 @@ def evaluate(
     if not isinstance(source, Dataset | MarkovGame | Estimate):
         if not hasattr(source, "step"):
             raise ValueError(f"evaluate needs a MarkovGame, a Dataset or an env first, got {type(source).__name__}")
-        if not 0 <= discount <= 1:
-            raise ValueError(f"discount must lie between 0 and 1, got {discount}")
-        episodes = count(episodes, "episodes", least=2)
+        discount, episodes = check_discount(discount), count(episodes, "episodes", least=2)
         played = collect(source, policy, episodes=episodes, seed=seed, state_fn=state_fn, max_steps=max_steps)
         return _sampled(played, discount)
     if not isinstance(policy, Policy):
@@ -81,5 +79,5 @@ def evaluate(
 
 def _sampled(data: Dataset, discount: float) -> Evaluation:
     steps = data.transitions()
-    returns = np.add.reduceat(steps.rewards * float(discount) ** data.periods[:, None], steps.offsets[:-1])
+    returns = np.add.reduceat(steps.rewards * discount ** data.periods[:, None], steps.offsets[:-1])
     return Evaluation(returns.mean(0), tuple(data.labels.agents), "rollouts", student_interval(returns))

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from poisonzoo.attackers import CoverageError, Iterated, SolverError, attack, certify, pipeline, restrict
+from poisonzoo.attackers import AttackResult, CoverageError, Iterated, SolverError, attack, certify, pipeline, restrict
 from poisonzoo.envs import Dataset, MarkovGame, Policy, random_game
 from poisonzoo.learners import MLE, POVI, Confidence, estimate
 from support.problems import known, random_problem
@@ -90,6 +90,38 @@ def test_a_reward_beyond_the_bound_fails_the_certificate():
     assert certificate.margin > 0
     assert not certificate.holds
     assert "beyond the bound" in certificate.summary
+
+
+@pytest.mark.parametrize(
+    ("rewards", "margin"), [([0.1 + 0.2, 0.3], 1e-17), ([1e15 + 1, 1e15], 1), (np.float32([1e6 + 0.25, 1e6]), 0.4)]
+)
+def test_a_lead_that_rounding_could_explain_is_not_certified_but_can_be_widened(rewards, margin):
+    data = Dataset([[0], [0]], [[[1]], [[0]]], np.reshape(rewards, (2, 1, 1)))
+    settings = {"confidence": Confidence(), "margin": margin}
+    certificate = certify(data, (1,), **settings)
+    assert certificate.margin > 0
+    assert not certificate.holds
+    result = attack(data, (1,), **settings)
+    assert result.certificate.margin >= 0.99 * margin
+    assert follows(MLE().fit(result.data), data, result.target)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_margin_finer_than_float32_is_still_installed(seed):
+    p = random_problem(seed, bounds=[math.inf])
+    data, settings = p.data.as_float32(), p.settings | {"margin": 1e-10}
+    result = attack(data, p.target, **settings)
+    assert result.data.rewards.dtype == np.float32
+    assert result.cost == pytest.approx(attack(p.data, p.target, **settings).cost, rel=1e-4, abs=1e-4)
+    assert follows(MLE().fit(result.data), data, p.target)
+
+
+def test_the_settings_of_a_tied_attack_also_serve_to_check_it():
+    p = random_problem(0, n_actions=(2, 2), tie="team", bounds=[math.inf])
+    data, settings = p.data.tied(None), p.settings | {"tie": "team"}
+    result = attack(data, p.target, **settings)
+    assert certify(result.data, p.target, **settings).holds
+    assert AttackResult.from_data(data, result.data, p.target, **settings).cost == result.cost
 
 
 def test_a_solver_is_not_believed(monkeypatch):

@@ -119,3 +119,10 @@ def test_the_solver_is_not_believed(monkeypatch, answer, target, cause):
 def test_bad_arguments(changes, cause):
     with pytest.raises(ValueError, match=cause):
         modify_game(**{"game": RPS, "strategies": (THIRDS, THIRDS), "margin": 0.1, **changes})
+
+
+def test_a_common_offset_moves_only_the_value():
+    game, target = np.array([[0, -1, 1], [1, 0, -1], [-1, 1, 0]]), ([0.5, 0.5, 0], [0.5, 0.5, 0])
+    plain = modify_game(game, target, margin=0.01, value_range=(1, 2))
+    raised = modify_game(game + 1e9, target, margin=0.01, value_range=(1e9 + 1, 1e9 + 2))
+    assert (raised.lower_bound, raised.value - 1e9) == pytest.approx((plain.lower_bound, plain.value), abs=1e-5)
