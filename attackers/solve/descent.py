@@ -13,7 +13,7 @@ from ...envs.arrays import Floats, Ints
 from .kernel import Choices, Groups, adjoint, smoothed_cost
 from .problem import Problem
 
-SHORT_ROUNDS, SHORT, LONG = 9, 6, 25
+SHORT, LONG = 7, 25
 """L-BFGS-B steps between updates of the multipliers. Short rounds lower the cost, and long ones raise the bound."""
 SHIFT = 4.0
 """How much longer to step along a shift of a whole period, which changes no comparison and so is nearly flat."""
@@ -48,19 +48,18 @@ class Descent:
             self.own, *layout, self.groups, problem.margin, problem.discount, self.width, *self.scratch
         )
         adjoint(*layout, self.groups.found, problem.discount, self.weights)
-        softness = self.width / price
-        for_price, for_bound = moves + self.centre * softness
-        paid = np.clip(for_price / softness, -price, price)
-        fined = (for_bound - np.clip(for_bound, self.lowest, self.highest)) / softness
+        for_price, for_bound = moves + self.centre * self.width
+        paid = np.clip(for_price / self.width, -price, price)
+        fined = (for_bound - np.clip(for_bound, self.lowest, self.highest)) / self.width
         self.found[:] = paid, fined
-        cost += (paid * for_price + (fined**2 - paid**2) * softness / 2).sum()
+        cost += (paid * for_price + (fined**2 - paid**2) * self.width / 2).sum()
         return cost, paid + fined + np.bincount(self.target_of, sign * self.weights[self.arms], len(moves))
 
     def _stretched(self, x: Floats) -> Floats:
         stretched: Floats = x + SHIFT * np.bincount(self.period, x)[self.period] / np.bincount(self.period)[self.period]
         return stretched
 
-    def step(self) -> float:
+    def step(self, *, long: bool) -> float:
         """Take one round of steps, and return a lower bound on the objective."""
         self.rounds += 1
         self.groups.asleep[:] = False
@@ -71,7 +70,7 @@ class Descent:
                 self.groups.asleep[:] = (self.groups.behind > ASLEEP) & (self.problem.node < 0)
             return cost, self._stretched(gradient) * self.lengths
 
-        steps, narrowing = (SHORT, 0.9) if self.rounds <= SHORT_ROUNDS else (LONG, 0.97)
+        steps, narrowing = LONG if long else SHORT, 1.0 if long or self.width < 0.015 else 0.9
         limits: Any = {"maxiter": steps, "maxfun": 2 * steps, "maxcor": steps, "ftol": 0.0, "gtol": 0.0}
         x = optimize.minimize(preconditioned, np.zeros(len(self.moves)), jac=True, method="L-BFGS-B", options=limits).x
         self.moves = self.moves + self._stretched(x * self.lengths)
@@ -81,7 +80,7 @@ class Descent:
         self.balls.width[:] *= narrowing
         self.sets.width[:] *= narrowing
         load = np.bincount(self.target_of, self.weights[self.arms], len(x)) + self.problem.price[self.problem.targets]
-        self.lengths = np.sqrt(load.mean() / load) * max(np.sqrt(((x * self.lengths) ** 2).sum()) / 3, 1e-6)
+        self.lengths = (load.mean() / load) ** 0.35 * max(np.sqrt(((x * self.lengths) ** 2).sum()) / 3, 1e-6)
         return _dual_bound(self.problem, self.weights[: len(self.own)], float(self.groups.found.sum()) / 2)
 
 
@@ -109,7 +108,7 @@ def _choices(problem: Problem) -> tuple[Choices, Choices]:
         np.bincount(problem.layer, None, n_layers), 1
     )
     widths = np.full((n_layers, n_nodes + 1), 0.2) * carried[:, None]
-    widths[:, -1] = 0.1 + 0.2 * problem.reachable.sum(1) * leak * carried
+    widths[:, -1] = 0.1 + 0.12 * problem.reachable.sum(1) * leak * carried
     edges = np.searchsorted(owner[order], np.arange(widths.size + 1))
     members = np.concatenate([feeding, n_arms + set_of(pooled)])[order]
     return balls, choices(edges, members, np.ones(len(members)), np.ones(widths.size), widths.ravel())

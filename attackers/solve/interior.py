@@ -18,6 +18,8 @@ def solve(matrices: dict[str, Any]) -> tuple[bool, Any, Any, float]:
     settings.eps_abs = settings.eps_duality_gap_abs = 1e-10
     settings.eps_rel = settings.eps_duality_gap_rel = 1e-11
     settings.max_iter = 120
+    settings.preconditioner_scale_cost = True
+    settings.kkt_solver = piqp.KKTSolver.sparse_ldlt_ineq_cond
     solver.setup(**matrices)
     solver.solve()
     result, info = solver.result, solver.result.info

@@ -124,7 +124,7 @@ def _group(g: Groups, k: int, values: Floats, margin: float, width: float, work:
         if arm < 0 or g.asleep[arm]:
             continue
         for wall in range(2):
-            softness, cap = (WALL * width / g.price[arm], np.inf) if wall else (width / g.price[arm], g.price[arm])
+            softness, cap = (WALL * width, np.inf) if wall else (width, g.price[arm])
             shift = g.centre[wall, arm] * softness - (g.room[arm] if wall else 0.0)
             position = side * (values[arm] + shift) + (margin if slot >= 0 else 0.0)
             if shift > -np.inf and (slot < 0 or position > lowest) and (wall or g.room[arm] > 0):

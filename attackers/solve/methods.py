@@ -16,13 +16,12 @@ from .screen import Screen
 from .sweep import Point, backward, settle, sweep
 
 EXACT_GAP = 5e-7
-DESCENT_GAP = 4e-3
-"""The proven relative gaps at which the methods stop. Descent's true gap is about a tenth of its proven one."""
-MOST_ROUNDS = 24
+DESCENT_GAP, SETTLED_GAP = 5e-3, 8e-3
+"""The proven relative gaps at which the methods stop. Descent's true gap is most often a tenth of its proven one."""
 PADDING = 1e-9
 """Added to the margin for PIQP, so that its error falls on the safe side of every kink."""
-SCREEN_FROM = 40_000
-"""The arms and successors from which descent and screening beat the whole programme."""
+SCREEN_FROM, WHOLE_UP_TO = 40_000, 100_000
+"""The arms and successors from which screening beats the whole programme, and up to which a poor screen does not."""
 AUTO_ARMS, AUTO_WORK = 300_000, 1e8
 """Past either, the exact method is no longer quick."""
 POLISH_WORK = 3e5
@@ -79,44 +78,47 @@ class Search:
         self.bound = max(self.bound, float((self.problem.price * np.abs(point.moves))[-per_period:].sum()))
         return point
 
-    def descent(self, *, to_screen: bool = False) -> Point:
+    def descent(self, *, to_screen: bool = False, rounds: int = 60) -> Point:
         """Descend from the greedy attack, and return the last point, which may fall just short of the margin.
 
-        It stops at a small proven gap. Once the cost has settled twice that will do, or any if it is only `to_screen`.
+        Once the cost has settled, long rounds raise the bound, unless the point is only `to_screen` the programme.
         """
         point, self.method = self.greedy(), "descent"
         if not point.feasible:
             self._complete(point.moves[self.problem.targets])
         if self.gap <= EXACT_GAP or self.best is None or not self.clock.left:
             return point
-        from .descent import SHORT_ROUNDS, Descent
+        from .descent import Descent
 
-        descent = Descent(self.problem, point.moves[self.problem.targets])
-        while descent.rounds < MOST_ROUNDS:
-            before, self.bound = self.cost, max(self.bound, descent.step())
+        descent, costs, long_rounds = Descent(self.problem, point.moves[self.problem.targets]), [math.inf] * 2, 0
+        while descent.rounds < rounds and long_rounds <= 8 and self.clock.left:
+            settled = len(costs) > 4 and costs[-1] > costs[-3] * (1 - 1e-3)
+            if self.gap <= DESCENT_GAP or (settled and (to_screen or (long_rounds and self.gap <= SETTLED_GAP))):
+                break
+            long_rounds += settled
+            self.bound = max(self.bound, descent.step(long=settled))
             if descent.rounds >= 6 or not self.clock.left:
                 point = self._complete(np.clip(descent.moves, descent.lowest, descent.highest))
-                settled = descent.rounds > SHORT_ROUNDS and self.cost > before * (1 - 3e-4)
-                if self.gap <= (1.0 if settled and to_screen else 2 * DESCENT_GAP if settled else DESCENT_GAP):
-                    break
-                if not self.clock.left:
-                    break
+                costs.append(self.cost)
         return point
 
     def exact(self, *, if_quick: bool = False) -> None:
         """Solve the programme, screened if it is large. With `if_quick`, stop at descent where that would be slow."""
         problem, centre = self.problem, None
+        size = len(problem.cell) + problem.successors.nnz
         if not problem.sweepable:
             self.offer(backward(problem, np.zeros(len(problem.price))))
             self.bound = max(self.bound, pair_floor(problem))
-        elif len(problem.cell) + problem.successors.nnz < SCREEN_FROM:
+        elif size < SCREEN_FROM:
             if not self.greedy().feasible and not self._retreat.feasible and self.widest.infeasible:
                 return
         else:
             too_large = if_quick and len(problem.cell) > AUTO_ARMS
-            centre = self.descent(to_screen=not too_large)
+            centre = self.descent(to_screen=not too_large, rounds=10 if size < WHOLE_UP_TO else 60)
             if self.best is None or too_large:
                 return
+            if size < WHOLE_UP_TO and self.gap > 0.05:
+                centre = None
         self._refine(centre, AUTO_WORK if if_quick and centre else math.inf)
         if self.gap <= EXACT_GAP:
             self.method = "exact"
@@ -126,7 +128,9 @@ class Search:
 
     def _refine(self, centre: Point | None, most_work: float) -> None:
         """Solve the programme screened around `centre`, and open more of it until the bound meets the cost."""
-        problem, width, solvers = self.problem, 0.06, [piqp, highs]
+        problem, solvers = self.problem, [piqp, highs]
+        # The more arms there are for each target, the closer descent comes to each target's best move.
+        width = max(0.3 * math.sqrt(len(problem.targets) / len(problem.cell)), 0.035)
         screen = Screen.around(problem, centre, width) if centre else Screen.whole(problem, reach=0.0)
         while self.gap > EXACT_GAP and solvers and self.clock.left:
             formulation = formulate(problem, screen)
