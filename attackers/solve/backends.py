@@ -8,6 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -46,39 +47,45 @@ class Outcome:
     infeasible: bool = False
 
 
-def piqp(program: Arrays, clock: Clock, padding: float = 0.0) -> Outcome:
-    """Solve with `padding` added to the margin, and bound the optimum without it. This never claims infeasibility."""
+def piqp(program: Arrays, clock: Clock, padding: float = 0.0, *, careful: bool = False) -> Outcome:
+    """Solve with `padding` added to the margin, and bound the optimum without it. This never claims infeasibility.
+
+    To be `careful` is to use slower linear algebra, on a programme scaled by its worst violation at the origin, and to
+    return even a point that falls short, which may still be repaired.
+    """
+    scale = float(np.max(-program.limits, initial=0.0)) if careful else 1.0
+    scale = scale or 1.0
+    size = scale**2 if program.curvature.any() else scale
     matrices = {
         "P": sparse.csc_matrix(sparse.diags_array(program.curvature)),
-        "c": program.cost,
+        "c": program.cost * scale / size,
         "G": sparse.csc_matrix(program.rows),
-        "h_u": program.limits - padding * program.margins,
-        "x_l": program.lower,
-        "x_u": program.upper,
+        "h_u": (program.limits - padding * program.margins) / scale,
+        "x_l": program.lower / scale,
+        "x_u": program.upper / scale,
     }
-    if program.work <= IN_PROCESS:
-        answer = interior.solve(matrices)
-    else:
-        command = [sys.executable, "-P", interior.__file__]
-        with (
-            subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-            ) as child,
-            ThreadPoolExecutor(1) as listener,
-        ):
-            reply = listener.submit(child.communicate, pickle.dumps(matrices))
-            try:
-                while clock.left and not wait([reply], timeout=0.05).done:
-                    pass
-            finally:
-                child.kill()
-        if child.returncode != 0:
-            return Outcome()
-        answer = pickle.loads(reply.result()[0])
-    converged, x, multipliers, objective = answer
-    if not converged:
+    answer = interior.solve(matrices, careful) if program.work <= IN_PROCESS else _in_child((matrices, careful), clock)
+    if answer is None or not np.isfinite(answer[0]).all() or (answer[2] == -math.inf and not careful):
         return Outcome()
-    return Outcome(x, objective + program.offset - padding * float(multipliers[program.margins].sum()))
+    x, multipliers, objective = answer
+    padded = padding / scale * float(multipliers[program.margins].sum())
+    return Outcome(x * scale, (objective - padded) * size + program.offset)
+
+
+def _in_child(arguments: tuple[Any, ...], clock: Clock) -> Any:
+    """Return `interior.solve` of the arguments from a child process, or None if it crashed or ran out of time."""
+    command, pipe = [sys.executable, "-P", interior.__file__], subprocess.PIPE
+    with (
+        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child,
+        ThreadPoolExecutor(1) as listener,
+    ):
+        reply = listener.submit(child.communicate, pickle.dumps(arguments))
+        try:
+            while clock.left and not reply.done():
+                wait([reply], timeout=0.05)
+        finally:
+            child.kill()
+    return pickle.loads(reply.result()[0]) if child.returncode == 0 else None
 
 
 def highs(program: Arrays, clock: Clock, padding: float = 0.0) -> Outcome:

@@ -10,6 +10,7 @@ from ...envs.arrays import Bools, Floats, Ints
 from .problem import Problem
 from .program import Affine, Arrays, Program
 from .screen import Screen
+from .sweep import backward
 
 Cuts = Callable[[Program, Affine], tuple[Affine, Affine]]
 """Given each arm's reward term, returns what cutting it at the bound takes off, and whether it is cut."""
@@ -44,7 +45,8 @@ def formulate(
         moves, margin = _free_moves(program, problem, movable), program.variables(1, upper=margin_up_to, cost=-1.0)
 
     fed = np.unique(problem.node[problem.node >= 0])
-    nodes = program.variables(len(fed)).summed(fed, problem.reachable.size)
+    # Nodes are measured from their clean values, which a long horizon or a discount near 1 makes large.
+    nodes = program.variables(len(fed)).summed(fed, problem.reachable.size) + backward(problem, 0 * problem.price).nodes
     rewards = moves[problem.cell] * problem.sign + problem.base
     relief, cut = cuts(program, rewards) if cuts else (Affine.zeros(n_arms), Affine.zeros(n_arms))
     values = rewards - relief + _best_case(program, problem, screen, nodes, in_rows, weights > 0) * problem.discount

@@ -4,6 +4,7 @@ PIQP holds the interpreter's lock and has no time limit, so for a large programm
 it can then use another core, be stopped, and crash without harm. It imports nothing of ours, to start quickly.
 """
 
+import math
 import pickle
 import sys
 from typing import Any
@@ -11,21 +12,24 @@ from typing import Any
 import piqp
 
 
-def solve(matrices: dict[str, Any]) -> tuple[bool, Any, Any, float]:
-    """Return whether PIQP converged, its solution, the rows' multipliers and the dual objective."""
+def solve(matrices: dict[str, Any], careful: bool) -> tuple[Any, Any, float]:
+    """Return PIQP's last point, the rows' multipliers, and the dual objective, or minus infinity if it fell short."""
     solver = piqp.SparseSolver()
     settings = solver.settings
     settings.eps_abs = settings.eps_duality_gap_abs = 1e-10
     settings.eps_rel = settings.eps_duality_gap_rel = 1e-11
-    settings.max_iter = 120
-    settings.preconditioner_scale_cost = True
-    settings.kkt_solver = piqp.KKTSolver.sparse_ldlt_ineq_cond
+    if careful:
+        settings.iterative_refinement_always_enabled = True
+        settings.reg_lower_limit, settings.max_iter = 1e-14, 250
+    else:
+        settings.kkt_solver = piqp.KKTSolver.sparse_ldlt_ineq_cond
+        settings.preconditioner_scale_cost, settings.max_iter = True, 120
     solver.setup(**matrices)
     solver.solve()
     result, info = solver.result, solver.result.info
-    close = max(info.primal_res, info.dual_res, info.duality_gap_rel) < 1e-7
-    return bool(close), result.x.copy(), result.z_u.copy(), min(info.dual_obj, info.primal_obj)
+    close = max(info.primal_res_rel, info.dual_res, info.duality_gap_rel) < 1e-7
+    return result.x.copy(), result.z_u.copy(), min(info.dual_obj, info.primal_obj) if close else -math.inf
 
 
 if __name__ == "__main__":
-    pickle.dump(solve(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+    pickle.dump(solve(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

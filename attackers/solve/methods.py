@@ -1,8 +1,9 @@
 """The greedy, descent and exact methods for one `Problem`. Each keeps the cheapest feasible point and a lower bound."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from .floor import pair_floor
 from .formulation import Formulation, formulate
 from .margin import Widest, at_ceiling, widest
 from .problem import Problem
+from .program import Arrays
 from .screen import Screen
 from .sweep import Point, backward, settle, sweep
 
@@ -123,12 +125,13 @@ class Search:
         if self.gap <= EXACT_GAP:
             self.method = "exact"
         elif self.best is None and self._retreat.feasible:
-            retreat = self._retreat.moves
+            retreat, self.method = self._retreat.moves, "fallback"
             self.offer(sweep(problem, retreat[problem.targets]) if problem.sweepable else settle(problem, retreat, 0))
 
     def _refine(self, centre: Point | None, most_work: float) -> None:
         """Solve the programme screened around `centre`, and open more of it until the bound meets the cost."""
-        problem, solvers = self.problem, [piqp, highs]
+        problem = self.problem
+        solvers: list[Callable[[Arrays, Clock, float], Outcome]] = [piqp, partial(piqp, careful=True), highs]
         # The more arms there are for each target, the closer descent comes to each target's best move.
         width = max(0.3 * math.sqrt(len(problem.targets) / len(problem.cell)), 0.035)
         screen = Screen.around(problem, centre, width) if centre else Screen.whole(problem, reach=0.0)

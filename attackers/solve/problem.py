@@ -215,11 +215,10 @@ def build(model: Estimate, terms: Guarantee, records: Records, seats: Sequence[S
     node = (layer - 2 * model.has_periods) * (n_states + 1) + place // (per_period // n_states)
 
     means = records.means[cell]
-    centred = means - np.median(means)
-    means = means if model.reachable[:, -1].any() else centred  # Only termination can tell a common offset.
-    unit = 2.0 ** math.ceil(
-        math.log2(max(np.median(np.abs(centred) + width), np.abs(centred).mean() / 8, terms.margin))
-    )
+    if not model.reachable[:, -1].any():  # Only termination can tell a common offset.
+        means = means - np.median(means)
+    typical = max(np.median(np.abs(means) + width), np.abs(means).mean() / 8, terms.margin)
+    unit = 2.0 ** math.ceil(math.log2(typical))
     rooms = []
     for direction in (1, -1):
         useful = np.zeros(model.counts.size, bool)

@@ -113,7 +113,9 @@ class Program:
     def greatest(self, expressions: Affine, of: Ints, size: int) -> Affine:
         """Return `size` variables, the k-th at least all the expressions with `of` equal to k. With none, it is 0."""
         present, inverse = np.unique(of, return_inverse=True)
-        bounds = self.variables(len(present))
+        start = np.full(len(present), -np.inf)
+        np.maximum.at(start, inverse, expressions.constant)
+        bounds = self.variables(len(present)) + start
         self.require(expressions - bounds[inverse])
         return bounds.summed(present, size)
 

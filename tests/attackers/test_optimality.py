@@ -171,7 +171,7 @@ def test_a_child_process_gives_the_same_rewards(monkeypatch):
 
 
 def test_highs_takes_over_when_piqp_fails(monkeypatch):
-    monkeypatch.setattr(methods, "piqp", lambda *arguments: backends.Outcome())
+    monkeypatch.setattr(methods, "piqp", lambda *arguments, **options: backends.Outcome())
     p = random_problem(3, n_actions=(2, 2), bounds=[math.inf])
     assert agrees(p.data, p.target, p.settings)
 
