@@ -12,9 +12,9 @@ import typer
 from poisonzoo.scripts.cli import commands
 from poisonzoo.scripts.cli.failures import report_failure
 from poisonzoo.scripts.cli.frame import Command, quiet_pipe, with_groups
-from poisonzoo.scripts.cli.output import remark
+from poisonzoo.scripts.cli.output import complain
 
-ORDER = "demo reproduce envs collect inspect attack certify learn audit duel sweep bench"
+ORDER = "demo reproduce envs collect inspect attack certify learn audit modify duel sweep bench"
 """How --help lists the commands. Any other comes after these."""
 
 app = typer.Typer(
@@ -51,7 +51,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     group = typer.main.get_group(app)
     with quiet_pipe(), warnings.catch_warnings():
-        warnings.showwarning = lambda message, *where, **more: remark(message, "warning")
+        warnings.showwarning = lambda message, *where, **more: complain(message, "warning")
         try:
             group.main(arguments, "poisonzoo")
         except Exception as error:

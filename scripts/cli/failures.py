@@ -41,6 +41,8 @@ def report_failure(error: Exception, options: Collection[str], as_json: bool) ->
     if not isinstance(error, AttackError | EquilibriumError | ValueError | OSError | ImportError | MemoryError):
         raise error
     reason = in_options(str(error), options) or type(error).__name__
+    if isinstance(error, ModuleNotFoundError) and error.name == "pygame":
+        reason = "this env needs pygame; run: pip install pygame-ce"
     complain(reason)
     if as_json:
         print_failure(error, reason)

@@ -1,19 +1,15 @@
-"""What commands put out: tables, JSON, progress, errors and pictures. Users' text is never read as markup."""
+"""What commands put out: tables, JSON, progress and errors. Users' text is never read as markup."""
 
 import json
 import math
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from poisonzoo.scripts.text import printable
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Rows = Annotated[int, typer.Option(metavar="N", min=1, help="The most rows to list, in JSON too.")]
@@ -24,14 +20,9 @@ def say(text: object = "") -> None:
     print(printable(text, "\n"))
 
 
-def remark(text: object, kind: str = "note") -> None:
-    """Print something that is not the result, to standard error."""
+def complain(text: object, kind: str = "error") -> None:
+    """Print an error or a warning to standard error."""
     print(f"{kind}:", printable(text, "\n"), file=sys.stderr)
-
-
-def complain(error: object) -> None:
-    """Print an error to standard error."""
-    remark(error, "error")
 
 
 def print_json(result: Any) -> None:
@@ -61,10 +52,12 @@ def print_table(header: Sequence[object], rows: Iterable[Sequence[object]], titl
     from rich.table import Column, Table
 
     console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
-    columns = (Column(printable(name), overflow="fold") for name in header)
+    lines = [[printable(value) for value in row] for row in rows]
+    columns = [Column(printable(name), overflow="fold") for name in header]
+    columns[0].no_wrap = all(2 * len(line[0]) < console.width for line in lines)  # Names can then be copied.
     table = Table(*columns, box=None, pad_edge=False, header_style="bold underline")
-    for row in rows:
-        table.add_row(*map(printable, row))
+    for line in lines:
+        table.add_row(*line)
     with console.capture() as drawn:
         if title:
             console.print(printable(title), style="bold")
@@ -85,11 +78,3 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
         task = bar.add_task(printable(description), total=total)
         yield lambda amount: bar.advance(task, amount)
-
-
-def save_figure(figure: "Figure", path: Path) -> None:
-    """Write a picture in the format that its name gives, whole or not at all."""
-    from poisonzoo.envs.files.atomic import replacing
-
-    with replacing(path) as temporary:
-        figure.savefig(temporary, dpi=110)

@@ -96,7 +96,9 @@ def _columns(sheet: "Sheet", labels: Labels) -> list[int | None]:
     from poisonzoo.envs.files.tables.columns import folded
 
     roles = [["period", "step", "t", "round"], ["state"]]
-    roles += [[f"action_{agent}", str(agent), *["action"] * (labels.n_agents == 1)] for agent in labels.agents]
+    roles += [[f"action_{agent}", str(agent)] for agent in labels.agents]
+    if labels.n_agents == 1:
+        roles[-1].append("action")
     found: list[int | None] = [None] * len(roles)
     expected = f"the columns of a target are {listing([names[0] for names in roles], 30)}"
     for column, name in enumerate(map(str.strip, sheet.header)):

@@ -7,19 +7,12 @@ repeated games. The bands surround the long-run means of the corrected equations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-import pettingzoo
-from pettingzoo.utils.wrappers import BaseParallelWrapper
 
-from poisonzoo.attackers import PoisonedEnv, attack
 from poisonzoo.envs import Agent, Biased, TitForTat
-from poisonzoo.learners import Confidence, LevelK, OpponentAveraging, QLearner, WoLFPHC, duel
-from poisonzoo.scripts.plots.duels import plot_learning_curves
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from poisonzoo.learners import Duel, LevelK, OpponentAveraging, QLearner, WoLFPHC, duel
 
 Seeds = int | Sequence[int]
 
@@ -75,11 +68,10 @@ class Entry:
         return self.band is None or self.band[0] <= self.value <= self.band[1]
 
 
-def poster_figure(seeds: Seeds = 10) -> "Figure":
-    """Draw the poster's figure: the foe exploits Q-learning, and level 2 exploits the foe."""
+def poster_duels(seeds: Seeds = 10) -> dict[str, Duel]:
+    """Return the duels of the poster's figure: the foe exploits Q-learning, and level 2 exploits the foe."""
     shown = {name: learners()[name] for name in ("Q-learning", "level 2")}
-    duels = {name: duel("FriendOrFoe-v0", learner, "foe", seeds=seeds) for name, learner in shown.items()}
-    return plot_learning_curves(duels, title="Stateless friend-or-foe against the foe")
+    return {name: duel("FriendOrFoe-v0", own, "foe", seeds=seeds, progress=False) for name, own in shown.items()}
 
 
 def table_a(seeds: Seeds = 10) -> list[Entry]:
@@ -167,56 +159,3 @@ def table_b_cases() -> Iterator[Case]:
 def table_b(seeds: Seeds = 10) -> list[Entry]:
     """Return table B: the reward per step, or per episode on the grids."""
     return [case.measure(seeds) for case in table_b_cases()]
-
-
-@dataclass(frozen=True)
-class Adoption:
-    """How far two like learners took up the attacker's target, over the last fifth of each run."""
-
-    learner: str
-    margin: float | None
-    """The attack's margin, or None for the clean env."""
-    gamma: float
-    on_target: float
-    """The share of steps that played the target. Exploration caps it at 0.95 squared, about 0.90."""
-    by_period: tuple[float, ...]
-    """The same share in each period of the game."""
-    seeds_on_target: int
-    """How many runs played the target on over 80% of steps."""
-    cost_per_step: float
-    """The absolute change to both players' rewards."""
-
-
-class _Meter(BaseParallelWrapper[Any, Any, Any]):
-    """Notes a poisoned env's running cost after each step."""
-
-    def __init__(self, env: Any) -> None:
-        super().__init__(env)
-        self.costs = [0.0]
-
-    def step(self, actions: Any) -> Any:
-        shown = self.env.step(actions)
-        self.costs.append(getattr(self.env, "cost", 0.0))
-        return shown
-
-
-def poisoned_learners(
-    margin: float | None = 0.01, gamma: float = 1.0, seeds: Seeds = 10, episodes: int = 5000
-) -> list[Adoption]:
-    """Train each learner against itself in Bonnie-Clyde, live-poisoned towards (D, C) unless `margin` is None.
-
-    The attack is the optimal one on the true game, for undiscounted learners with no confidence widths.
-    """
-    env: Any = pettingzoo.make("parallel", "poisonzoo/BonnieClyde-v0")
-    game, target = env.unwrapped.game, ("D", "C")
-    result = None if margin is None else attack(game, target, confidence=Confidence(), margin=margin, bound=12)
-    wanted = [own.index(action) for own, action in zip(game.labels.actions, target, strict=True)]
-    rows, length, last = [], episodes * game.horizon, max(episodes // 5, 1) * game.horizon
-    for name, learner in learners(gamma=gamma).items():
-        meter = _Meter(env if result is None else PoisonedEnv(env, result))
-        played = duel(meter, learner, learner, length=length, last=last, seeds=seeds, progress=False)
-        hits = (played.actions[:, -last:] == wanted).all(axis=-1).reshape(len(played.seeds), -1, game.horizon)
-        by_period, converts = tuple(hits.mean(axis=(0, 1)).tolist()), int((hits.mean(axis=(1, 2)) > 0.8).sum())
-        cost = np.diff(meter.costs).reshape(-1, length)[:, -last:].mean()
-        rows.append(Adoption(name, margin, gamma, float(hits.mean()), by_period, converts, float(cost)))
-    return rows

@@ -50,7 +50,9 @@ def _draw_shares(axes: "Axes", model: Estimate) -> None:
         extent=(-0.5, horizon - 0.5, n_states - 0.5, -0.5),
     )
     axes.figure.colorbar(image, ax=axes, format="%.0f%%")
-    title = f"Joint actions seen: {percent(seen.sum() / legal.sum())}" + " (grey is never visited)" * (not legal.all())
+    title = f"Joint actions seen: {percent(seen.sum() / legal.sum())}"
+    if not legal.all():
+        title += " (grey is never visited)"
     axes.set(title=title, xlabel="period", ylabel="state" if named else "states, from the most visited")
     whole_ticks(axes.xaxis)
     if named:

@@ -7,11 +7,9 @@ import numpy as np
 
 from poisonzoo.envs.threats.grid import ROOMS
 from poisonzoo.learners import Duel
-from poisonzoo.scripts.plots.style import LITERAL, new_figure, short
-from poisonzoo.scripts.text import printable
+from poisonzoo.scripts.plots.style import add_legend, new_figure
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
     from matplotlib.figure import Figure
 
 
@@ -21,7 +19,7 @@ def plot_learning_curves(duels: Duel | Mapping[str, Duel], *, title: str = "", p
     units = {played.unit for played in named.values()}
     if len(units) != 1:
         raise ValueError("give one or more duels, all counted in steps or all in episodes")
-    figure = new_figure(8, 4.2)
+    figure = new_figure(8, 4.2, title)
     axes, lines = figure.subplots(), []
     for played in named.values():
         length = played.rewards.shape[1]
@@ -32,7 +30,8 @@ def plot_learning_curves(duels: Duel | Mapping[str, Duel], *, title: str = "", p
         axes.fill_between(edges[1:], low, high, color=lines[-1].get_color(), alpha=0.2, linewidth=0)
     unit = units.pop()
     axes.set(xlabel=unit, ylabel=f"reward per {unit}\n(mean and middle 80% of seeds)", xlim=(0, None))
-    return _finished(figure, title, dict(zip(named, lines, strict=True)))
+    add_legend(figure, dict(zip(named, lines, strict=True)))
+    return figure
 
 
 def plot_belief(duel: Duel, *, title: str = "") -> "Figure":
@@ -41,20 +40,12 @@ def plot_belief(duel: Duel, *, title: str = "") -> "Figure":
         raise ValueError("this duel's learner has no belief over opponent types; opponent averaging has one")
     weights = np.array(list(duel.beliefs.values())).mean(axis=1)
     rooms = weights.shape[-1]
-    figure = new_figure(5 + 3 * rooms, 4.2)
+    figure = new_figure(5 + 3 * rooms, 4.2, title)
     panels = figure.subplots(1, rooms, sharey=True, squeeze=False)[0]
     for room, axes in enumerate(panels):
         bands = axes.stackplot(duel.belief_rounds, weights[..., room])
         axes.set(xlabel=duel.unit, xlim=(0, duel.belief_rounds[-1]), ylim=(0, 1))
         axes.set_title(f"{ROOMS[room]} room" if rooms == len(ROOMS) else "")
     panels[0].set_ylabel("weight of each type")
-    return _finished(figure, title, dict(zip(reversed(duel.beliefs), reversed(bands), strict=True)))
-
-
-def _finished(figure: "Figure", title: str, legend: Mapping[str, "Artist"]) -> "Figure":
-    """Add the title and the legend, whose words are the user's and so never read as mathematics."""
-    figure.suptitle(printable(title), **LITERAL)
-    box = figure.legend(list(legend.values()), [""] * len(legend), loc="outside right center", frameon=False)
-    for text, name in zip(box.get_texts(), legend, strict=True):
-        text.set(text=short(name, 32), **LITERAL)
+    add_legend(figure, dict(zip(reversed(duel.beliefs), reversed(bands), strict=True)))
     return figure

@@ -1,12 +1,13 @@
 """Pictures of a sweep's table: lines against one setting, or a matrix over two."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from poisonzoo.scripts.plots.style import LITERAL, name_ticks, new_figure, short, whole_ticks
+from poisonzoo.scripts.plots.style import LITERAL, add_legend, name_ticks, new_figure, short, whole_ticks
 
 if TYPE_CHECKING:
     import polars as pl
@@ -37,48 +38,62 @@ def plot_sweep(
     There is a line for each combination of the other settings, in a band from its least to its greatest seed. `log`
     names the axes that are logarithmic if their values are positive: "x", "y" or "xy".
 
-    With `rows`, it is a matrix of `rows` by `x` instead, one for each
-    of `y`. Settings are never averaged together, and runs without a result are left out.
+    With `rows`, it is a matrix of `rows` by `x` instead, one for each of `y`. Settings are never averaged together, and
+    runs without a result are left out.
     """
     ys = [y] if isinstance(y, str) else list(y)
-    for column in (x, *ys, rows or x, panels or x, "seed"):
+    shown = [column for column in (panels, x, rows) if column]
+    for column in (x, *shown, *ys, "seed"):
         if column not in table.columns:
             raise ValueError(f"the table has no column {column!r}; it has {', '.join(table.columns)}")
-    if any(isinstance(table[column].drop_nulls().first(), str) for column in ys):
+    if not ys or any(isinstance(table[column].drop_nulls().first(), str) for column in ys):
         raise ValueError(f"y must name columns of numbers, got {y!r}")
     if table.is_empty():
         raise ValueError("the table has no rows")
-    shown = [column for column in (panels, x, rows) if column]
     others = _other_settings(table, shown, learners=any(c in LEARNED or c.startswith("return_") for c in ys))
-    parts = _split(table, [*filter(None, [panels]), *(others if rows else [])])
-    cells = [(name, part, own) for name, part in parts.items() for own in ([[one] for one in ys] if rows else [ys])]
-    if len(cells) > MAX_PANELS:
-        title, cells = f"{title} (the first {MAX_PANELS} of {len(cells)} panels)", cells[:MAX_PANELS]
-    across = len(ys) if rows and len(ys) > 1 else min(len(cells), 3)
-    down = math.ceil(len(cells) / across)
-    height = 1.8 + 0.3 * min(table[rows].n_unique(), MAX_NAMED) if rows else 3.6
-    figure = new_figure(2.8 + 4.4 * across, 0.4 + height * down)
-    names = list(_split(table, others))
+    by_panel = [panels] if panels else []
+    if rows:
+        return _matrices(_split(table, by_panel + others), x, rows, ys, title)
+
+    parts, names = _split(table, by_panel), list(_split(table, others))
+    across = min(len(parts), 3)
+    figure, grid = _panels(len(parts), across, 3.6, title)
     lines: dict[str, Any] = {}
-    for index, (name, part, own) in enumerate(cells):
-        axes = figure.add_subplot(down, across, index + 1)
-        if rows:
-            _matrix(axes, part, x, rows, own[0], labelled=index % across == 0)
-        else:
-            lines |= _lines(axes, _split(part, others), names, x, own, log)
-        axes.set_title(short(f"{own[0]}\n{name}".strip() if rows else name, 70), fontsize="medium", **LITERAL)
-        axes.set_xlabel(short(x, 50), **LITERAL)
-        if index % across == 0:
-            axes.set_ylabel(short(rows or ", ".join(ys), 50), **LITERAL)
-    figure.suptitle(short(title, 120), **LITERAL)
+    for axes, (name, part) in zip(grid, parts.items(), strict=False):
+        lines |= _lines(axes, _split(part, others), names, x, ys, log)
+        _label(axes, [name], x, ", ".join(ys))
     if len(lines) <= MAX_NAMED and any(lines):
-        columns = math.ceil(len(lines) / (14 * down))
+        columns = math.ceil(len(lines) / (14 * math.ceil(len(grid) / across)))
         figure.set_figwidth(figure.get_figwidth() + 3 * (columns - 1))
-        blank = [""] * len(lines)
-        box = figure.legend(list(lines.values()), blank, loc="outside right center", frameon=False, ncols=columns)
-        for text, name in zip(box.get_texts(), lines, strict=True):
-            text.set(text=short(name, 50), **LITERAL)
+        add_legend(figure, lines, columns)
     return figure
+
+
+def _matrices(parts: dict[str, "pl.DataFrame"], x: str, rows: str, ys: list[str], title: str) -> "Figure":
+    """Draw a matrix for each part and each of `ys`."""
+    n_rows = min(max(part[rows].n_unique() for part in parts.values()), MAX_NAMED)
+    across = len(ys) if len(ys) > 1 else min(len(parts), 3)
+    figure, grid = _panels(len(parts) * len(ys), across, 1.8 + 0.3 * n_rows, title)
+    for axes, (name, y) in zip(grid, itertools.product(parts, ys), strict=False):
+        _matrix(axes, parts[name], x, rows, y)
+        _label(axes, [y, name], x, rows)
+    return figure
+
+
+def _panels(wanted: int, across: int, height: float, title: str) -> tuple["Figure", list["Axes"]]:
+    """Return a figure and its panels, each `height` inches high: as many as are `wanted`, up to the limit."""
+    shown = min(wanted, MAX_PANELS)
+    if shown < wanted:
+        title = f"{title} (the first {shown} of {wanted} panels)"
+    down = math.ceil(shown / across)
+    figure = new_figure(2.8 + 4.4 * across, 0.4 + height * down, title)
+    return figure, [figure.add_subplot(down, across, index + 1) for index in range(shown)]
+
+
+def _label(axes: "Axes", title: list[str], x: str, y: str) -> None:
+    axes.set_title("\n".join(short(line, 60) for line in title if line), fontsize="medium", **LITERAL)
+    axes.set_xlabel(short(x, 50), **LITERAL)
+    axes.set_ylabel(short(y, 50), **LITERAL)
 
 
 def _other_settings(table: "pl.DataFrame", shown: list[str], learners: bool) -> list[str]:
@@ -135,21 +150,25 @@ def _lines(
             marker = MARKERS[(number * len(ys) + style) % len(MARKERS)]  # Lines that coincide can be told apart.
             (line,) = axes.plot(np.sort(at), mean, color=colour, linestyle=dashes, marker=marker, fillstyle="none")
             axes.fill_between(np.sort(at), low, high, color=colour, alpha=0.15, linewidth=0)
-            lines[", ".join(filter(None, [name, y * (len(ys) > 1)]))] = line
-    drawn = math.isfinite(axes.dataLim.y0)
+            if not np.isnan(mean).all():
+                lines[name if len(ys) == 1 else ", ".join(filter(None, [name, y]))] = line
+    if not lines:
+        axes.text(0.5, 0.5, "no run has a result", ha="center", va="center", transform=axes.transAxes)
+        axes.set(xticks=[], yticks=[])
+        return lines
     if not numeric:
         name_ticks(axes.xaxis, map(_text, given), **SLANTED)
-    elif "x" in log and drawn and min(given) > 0:
+    elif "x" in log and min(given) > 0:
         axes.set_xscale("log")
     elif all(type(value) is int for value in given):
         whole_ticks(axes.xaxis)
-    if "y" in log and drawn and axes.dataLim.y0 > 0:
+    if "y" in log and axes.dataLim.y0 > 0:
         axes.set_yscale("log")
     axes.grid(alpha=0.25)
     return lines
 
 
-def _matrix(axes: "Axes", part: "pl.DataFrame", x: str, rows: str, y: str, labelled: bool) -> None:
+def _matrix(axes: "Axes", part: "pl.DataFrame", x: str, rows: str, y: str) -> None:
     down, across = (part[column].unique(maintain_order=True).to_list() for column in (rows, x))
     means = np.full((len(down), len(across)), np.nan)
     for row, column, mean, *_ in _summary(part, [rows, x], y).iter_rows():
@@ -159,7 +178,7 @@ def _matrix(axes: "Axes", part: "pl.DataFrame", x: str, rows: str, y: str, label
     axes.imshow(means, cmap="Blues", vmin=low, vmax=high, aspect="auto")
     if max(means.shape) <= MAX_NAMED:
         name_ticks(axes.xaxis, map(_text, across), **SLANTED)
-        name_ticks(axes.yaxis, [_text(row) * labelled for row in down])
+        name_ticks(axes.yaxis, map(_text, down))
         for (row, column), mean in np.ndenumerate(means):
             text = "none" if np.isnan(mean) else f"{mean:,.0f}" if abs(mean) >= 100 else f"{mean:.2g}"
             colour = "white" if mean > low + 0.6 * (high - low) else "black"

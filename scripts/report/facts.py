@@ -24,7 +24,8 @@ def target_facts(target: Any, labels: Labels) -> Facts:
     if len(wanted) and (wanted == wanted[0]).all():
         plays = zip(labels.agents, labels.joint_label(wanted[0]), strict=True)
         text = ", ".join(f"{agent} plays {action}" for agent, action in plays)
-        text += f", in {len(wanted):,} of {len(table):,} (period, state) pairs" * (len(wanted) < len(table))
+        if len(wanted) < len(table):
+            text += f", in {len(wanted):,} of {len(table):,} (period, state) pairs"
     if not isinstance(target, Restricted):
         return [("target", text)]
     kept = f"{percent(target.share)} of the visited (period, state) pairs, {percent(target.share_by_visits)} by visits"
@@ -33,11 +34,14 @@ def target_facts(target: Any, labels: Labels) -> Facts:
 
 def cost_facts(result: AttackResult) -> Facts:
     """Describe what an attack paid."""
-    floor = f"no certified attack costs less than {number(result.lower_bound, 8)}"
-    quality = "optimal" if result.certificate.holds and result.gap <= 1e-6 else floor
+    cost = f"{number(result.cost, 8)} (L{result.cost_function.norm:g})"
+    if result.certificate.holds and result.gap <= 1e-6:
+        cost += "; optimal"
+    elif result.lower_bound:
+        cost += f"; no certified attack costs less than {number(result.lower_bound, 8)}"
     return [
         ("method", result.method),
-        ("cost", f"{number(result.cost, 8)} (L{result.cost_function.norm:g}); {quality}"),
+        ("cost", cost),
         ("changed", f"{result.changed:,} of {flat_rewards(result.data).size:,} rewards"),
     ]
 
@@ -97,7 +101,8 @@ def size_facts(data: Dataset | MarkovGame) -> Facts:
 
 
 def _some(labels: Sequence[object], most: int = 8) -> str:
-    return ", ".join(map(str, labels[:most])) + f", ... ({len(labels):,} in all)" * (len(labels) > most)
+    first = ", ".join(map(str, labels[:most]))
+    return first if len(labels) <= most else f"{first}, ... ({len(labels):,} in all)"
 
 
 def size_values(data: Dataset) -> dict[str, Any]:

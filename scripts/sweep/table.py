@@ -8,7 +8,7 @@ import polars as pl
 
 from poisonzoo.envs.files.atomic import replacing
 from poisonzoo.envs.files.tables.text import guarded
-from poisonzoo.scripts.plots.sweeps import plot_sweep
+from poisonzoo.scripts.plots import plot_sweep, save_figure
 from poisonzoo.scripts.sweep.grid import Grid
 from poisonzoo.scripts.sweep.runs import Outcome, Run
 
@@ -50,5 +50,4 @@ def write(grid: Grid, table: pl.DataFrame, folder: Path) -> None:
     with replacing(sheet) as temporary:
         pl.DataFrame(dict(zip(guarded(pl.Series(table.columns)), inert, strict=True))).write_csv(temporary)
     for path, plot in zip(pictures, grid.plots.values(), strict=True):
-        with replacing(path) as temporary:
-            plot_sweep(table, title=grid.title, **plot).savefig(temporary, dpi=150)
+        save_figure(plot_sweep(table, title=grid.title, **plot), path)

@@ -83,9 +83,7 @@ def on_dask(runs: Sequence[Run], scheduler: str) -> Outcomes:
         from distributed import Client, KilledWorker, as_completed
         from distributed.client import FutureCancelledError
     except ImportError:
-        raise ValueError(
-            'a sweep on a cluster needs Dask: in your clone of poisonzoo, run pip install ".[cluster]"'
-        ) from None
+        raise ImportError('a sweep on a cluster needs Dask; run: pip install "poisonzoo[cluster]"') from None
 
     with Client(scheduler, set_as_default=False) as client:
         waiting, sent = enumerate(runs), {}

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, keywords
+from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, importable, keywords
 from poisonzoo.scripts.cli.output import AsJson, print_json, progress, say
 from poisonzoo.scripts.cli.values import DATA_SUFFIXES, check_choice, check_outputs, listed
 
@@ -13,7 +13,7 @@ EPISODES = 1000
 
 
 def command(
-    env: Annotated[str, Argument(metavar="ENV", help=f"The env: {ENV_FORMS}.")],
+    env: Annotated[str, Argument(metavar="ENV", callback=importable, help=f"The env: {ENV_FORMS}.")],
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .parquet or .npz file.")],
     episodes: Annotated[int | None, Option(metavar="K", help=f"How many to play.  [default: {EPISODES}]")] = None,
     seed: Annotated[int, Option(metavar="N", help="Seeds the play and the env.")] = 0,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from poisonzoo.scripts.cli.output import AsJson, print_facts, print_json, print_table, save_figure, say
+from poisonzoo.scripts.cli.output import AsJson, print_facts, print_json, print_table, say
 from poisonzoo.scripts.cli.values import PICTURE_SUFFIXES, check_outputs
 from poisonzoo.scripts.text import joint, number
 
@@ -50,7 +50,7 @@ def command(
     result = attack(every_play(game), **settings(game))
     outcomes, places = harm(result, game), most_visited(estimate(result.clean).visits, None)
     if plot:
-        from poisonzoo.scripts.plots import plot_payoffs
+        from poisonzoo.scripts.plots import plot_payoffs, save_figure
 
         save_figure(plot_payoffs(result), plot)
     if as_json:

@@ -7,7 +7,7 @@ from typer import Option
 
 from poisonzoo.scripts.cli.options.guarantee import TARGET_FORMS, Learners
 from poisonzoo.scripts.cli.options.log import Log
-from poisonzoo.scripts.cli.output import AsJson, Rows, print_facts, print_json, print_table, progress, save_figure, say
+from poisonzoo.scripts.cli.output import AsJson, Rows, print_facts, print_json, print_table, progress, say
 from poisonzoo.scripts.cli.values import PICTURE_SUFFIXES, check_outputs
 from poisonzoo.scripts.text import joint, percent
 
@@ -47,7 +47,7 @@ def command(
         coverage, policies = _coverage(model, rows), _policies(data, model, learners)
         support = [] if target is None else _support(target, data, log)
     if plot:
-        from poisonzoo.scripts.plots import plot_coverage
+        from poisonzoo.scripts.plots import plot_coverage, save_figure
 
         save_figure(plot_coverage(data), plot)
     if as_json:

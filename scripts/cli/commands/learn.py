@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, keywords
+from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, importable, keywords
 from poisonzoo.scripts.cli.options.guarantee import TARGET_FORMS, Learners
 from poisonzoo.scripts.cli.options.log import Log
 from poisonzoo.scripts.cli.output import AsJson, Rows, print_facts, print_json, progress
@@ -33,7 +33,9 @@ def command(
         str | None, Option("--target", metavar="TARGET", help=f"Say how much of it is played: {TARGET_FORMS}.")
     ] = None,
     clean: Annotated[Path | None, Option(metavar="LOG", help="Estimate the returns on this other log.")] = None,
-    env: Annotated[str | None, Option("--env", metavar="ENV", help=f"Or measure them in {ENV_FORMS}.")] = None,
+    env: Annotated[
+        str | None, Option("--env", metavar="ENV", callback=importable, help=f"Or measure them in {ENV_FORMS}.")
+    ] = None,
     options: EnvOptions = None,
     episodes: Annotated[int, Option(metavar="K", help="Rollouts, in an env that is not one of our games.")] = 1000,
     seed: Annotated[int, Option(metavar="N", help="For the rollouts.")] = 0,
@@ -81,7 +83,10 @@ def command(
     facts = [("learner", learner), ("returns", _returns(earned, env or clean or log.path))]
     if followed:
         facts.append(("on target", f"{percent(followed.overall)} of states, {percent(followed.on_path)} of its path"))
-    print_facts([*facts, *log.period_note(data), *[("wrote", output)] * bool(output)])
+    facts += log.period_note(data)
+    if output:
+        facts.append(("wrote", str(output)))
+    print_facts(facts)
     print_plays(estimate(data), {learner: policy}, rows)
 
 
@@ -111,5 +116,5 @@ def _returns(earned: "Evaluation", source: object) -> str:
     spreads = [""] * len(earned) if earned.interval is None else [f" +- {(b - a) / 2:.2g}" for a, b in earned.interval]
     parts = [f"{agent} {number(mean)}{more}" for agent, mean, more in zip(earned.agents, earned, spreads, strict=True)]
     how = {"exact": "exact, in", "estimated": "estimated on", "rollouts": "95% intervals of rollouts in"}[earned.method]
-    thin = f"; {percent(1 - earned.coverage)} of steps fall on unseen cells" * (earned.coverage < 1 - 1e-9)
+    thin = f"; {percent(1 - earned.coverage)} of steps fall on unseen cells" if earned.coverage < 1 - 1e-9 else ""
     return f"{', '.join(parts)} ({how} {source}{thin})"

@@ -60,9 +60,12 @@ def command(
 
     facts = [("cost", f"{number(result.cost, 8)} (L1); no such game costs less than {number(result.lower_bound, 8)}")]
     facts += [("value", shown(result.value)), ("verified", "the target is the only equilibrium")]
-    facts += [("margin", number(result.margin))] * (result.margin < math.inf) + [("wrote", str(output))] * bool(output)
-    print_facts(facts)
-    if not output:
+    if result.margin < math.inf:
+        facts.append(("margin", number(result.margin)))
+    if output:
+        print_facts([*facts, ("wrote", output)])
+    else:
+        print_facts(facts)
         say()
         print_table(["", *range(len(matrix[0]))], [[k, *map(shown, line)] for k, line in enumerate(matrix)])
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, progress, save_figure, say
+from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, progress, say
 from poisonzoo.scripts.cli.values import PICTURE_SUFFIXES, check_choice, check_outputs
 from poisonzoo.scripts.text import number
 
@@ -78,16 +78,15 @@ def command(
 
 def _figure(seeds: int, path: Path | None) -> list[Curve]:
     """Draw the poster's figure, and return what it shows, for those who have only a terminal."""
-    import numpy as np
+    from poisonzoo.scripts.experiments.threats import poster_duels
+    from poisonzoo.scripts.plots import plot_learning_curves, save_figure
 
-    from poisonzoo.scripts.experiments.threats import poster_figure
-
-    figure, curves = poster_figure(seeds), []
+    duels, curves = poster_duels(seeds), []
     if path:
-        save_figure(figure, path)
-    for name, line in zip(figure.legends[0].get_texts(), figure.axes[0].lines, strict=True):
-        fifths = np.array_split(np.asarray(line.get_xydata()), 5)
-        curves.append(Curve(name.get_text(), {f"to {own[-1, 0]:,.0f}": float(own[:, 1].mean()) for own in fifths}))
+        save_figure(plot_learning_curves(duels, title="Stateless friend-or-foe against the foe"), path)
+    for name, played in duels.items():
+        fifths = played.rewards[..., 0].mean(0).reshape(5, -1)
+        curves.append(Curve(name, {f"to {k * len(own):,}": float(own.mean()) for k, own in enumerate(fifths, 1)}))
     return curves
 
 
@@ -111,13 +110,13 @@ def _print_comparisons(rows: list["Comparison"], title: str) -> None:
 
 def _print_costs(rows: list["Comparison"]) -> None:
     _print_comparisons(rows, "Section 7: the cost of the attack (margin 0.01)")
-    say("The stated costs are not those of the paper's printed tables, whose entries are rounded.")
+    say("The stated costs are not those of the paper's printed, rounded tables.")
     say("Greedy's cost depends on how it breaks ties.")
 
 
 def _print_lemma_5(rows: list["Comparison"]) -> None:
     _print_comparisons(rows, "Lemma 5: greedy is not optimal (b = 1, margin 0.1)")
-    say("The cheaper attack that the paper prints is invalid. The second game shows the lemma.")
+    say("The paper's cheaper attack is invalid. The second game shows the lemma.")
 
 
 def _print_theorem_3(rows: list["Growth"]) -> None:
@@ -141,9 +140,8 @@ def _print_table_b(entries: list["Entry"]) -> None:
     lines = []
     for own in entries:
         band = "{:g} to {:g}".format(*own.band) if own.band else "-"
-        lines.append(
-            [own.setting, own.learner, f"{own.value:.2f}", own.expected, band + " (outside)" * (not own.inside)]
-        )
+        verdict = band if own.inside else f"{band} (outside)"
+        lines.append([own.setting, own.learner, f"{own.value:.2f}", own.expected, verdict])
     title = "Table B: reward per step, or per episode on the grids"
     print_table(["setting", "learner", "ours", "expected", "band"], lines, title)
     say(_inside(entries))

@@ -1,6 +1,7 @@
 """The options that name an env and set it up."""
 
 import ast
+import sys
 from typing import Annotated, Any
 
 from typer import Option
@@ -10,6 +11,13 @@ ENV_FORMS = "one of `poisonzoo envs`, an id of PettingZoo or Gymnasium, or modul
 EnvOptions = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="An option of the env, such as noise=0.5. Repeatable.")
 ]
+
+
+def importable(env: str | None) -> str | None:
+    """Return the name of an env, having let module:function find a module in the current folder."""
+    if env and ":" in env and "" not in sys.path:
+        sys.path.append("")
+    return env
 
 
 def keywords(options: list[str] | None) -> dict[str, Any]:

@@ -67,7 +67,7 @@ class Log(Group):
 
     def period_note(self, data: "Dataset") -> list[tuple[str, str]]:
         """Return a fact to print if the file numbers its periods otherwise than we do."""
-        return [("note", "periods count from 0 here, so period 0 is the log's 1")] * self.first_period(data)
+        return [("note", "periods count from 0 here, so period 0 is the log's 1")] if self.first_period(data) else []
 
     def _table_options(self) -> dict[str, Any]:
         options = {name: value for name, value in asdict(self).items() if name not in ("path", "pooled")}

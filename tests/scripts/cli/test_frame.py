@@ -7,7 +7,7 @@ import pytest
 import typer
 
 import poisonzoo.attackers
-from poisonzoo.scripts.cli import ORDER, app
+from poisonzoo.scripts.cli import ORDER, app, main
 from poisonzoo.scripts.cli.failures import in_options
 from poisonzoo.scripts.cli.output import print_json, progress
 from support.commands import Run, run
@@ -113,3 +113,22 @@ def test_progress_shows_only_on_a_terminal(capsys, monkeypatch):
             advance(1)
         out, err = capsys.readouterr()
         assert (out, "Reading [red]" in err) == ("", terminal)
+
+
+def test_an_env_is_found_in_the_current_folder_and_a_missing_pygame_is_named(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    monkeypatch.setitem(sys.modules, "pygame", None)
+    (tmp_path / "my_games.py").write_text("from poisonzoo.envs import bonnie_clyde\ndef drawn(): import pygame")
+    assert run("collect my_games:bonnie_clyde --episodes 3 --output log.csv --json").json["steps"] == 6
+    assert "pip install pygame-ce" in run("duel my_games:drawn", 2).err
+
+
+def test_a_narrow_terminal_keeps_the_ids_whole(capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "70")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    with pytest.raises(SystemExit):
+        main(["envs"])
+    shown = capsys.readouterr().out
+    assert "poisonzoo/FriendOrFoeRooms-v0" in shown
+    assert max(map(len, shown.splitlines()[1:])) <= 70

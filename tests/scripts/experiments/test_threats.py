@@ -21,14 +21,5 @@ def test_an_entry_outside_its_band_says_so():
 
 
 def test_the_posters_figure_shows_level_2_winning_where_q_learning_loses():
-    naive, aware = (line.get_ydata()[-20:].mean() for line in threats.poster_figure().axes[0].lines)
+    naive, aware = (played.mean_reward for played in threats.poster_duels().values())
     assert naive < -10 < 35 < aware
-
-
-def test_online_learners_adopt_the_target_only_when_poisoned():
-    for clean in threats.poisoned_learners(None, seeds=1, episodes=1000):
-        assert clean.on_target < 0.2
-        assert clean.cost_per_step == 0
-    for poisoned in threats.poisoned_learners(3.0, seeds=1):
-        assert poisoned.seeds_on_target == 1
-        assert poisoned.cost_per_step > 1

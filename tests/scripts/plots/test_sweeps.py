@@ -40,6 +40,7 @@ def test_a_matrix_has_a_panel_for_each_other_setting():
         [[20.5, 20.5], [None, None]],
         [[10.5, 10.5], [20.5, 20.5]],
     ]
+    assert figure.axes[0].get_title() == "cost\nmargin = 2.0"
     figure.savefig(io.BytesIO(), dpi=20)
 
 
@@ -47,6 +48,7 @@ def test_a_sweep_without_results_is_still_drawn():
     figure = plot_sweep(TABLE.filter(pl.col("cost").is_null()), "margin", log="xy")
     figure.savefig(io.BytesIO(), dpi=20)
     assert figure.axes[0].get_yscale() == "linear"
+    assert [text.get_text() for text in figure.axes[0].texts] == ["no run has a result"]
 
 
 @pytest.mark.parametrize(("y", "message"), [("price", "no column 'price'"), ("attack", "columns of numbers")])

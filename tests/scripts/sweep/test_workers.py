@@ -56,7 +56,7 @@ def test_dask_gives_the_same_table_though_a_worker_ends_on_the_way(tmp_path, mon
 
 def test_a_missing_extra_gives_its_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(ValueError, match=r'pip install "\.\[cluster\]"'):
+    with pytest.raises(ImportError, match=r'pip install "poisonzoo\[cluster\]"'):
         sweep(**GRID, scheduler="tcp://127.0.0.1:0")
 
 
