@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, importable, keywords
+from poisonzoo.scripts.cli.options.env import EnvOptions, keywords
 from poisonzoo.scripts.cli.options.players import LEARNERS, OPPONENTS, Players
 from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, say
 from poisonzoo.scripts.cli.values import PICTURE_SUFFIXES, check_outputs
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def command(
     *,
-    env: Annotated[str, Argument(metavar="ENV", callback=importable, help=f"The env: {ENV_FORMS}.")],
+    env: Annotated[str, Argument(metavar="ENV", help="One of `poisonzoo envs`, or an id such as classic/rps-v2.")],
     learner: Annotated[str, Option(metavar="NAME", help=f"One of {LEARNERS}.")] = "level-2",
     opponent: Annotated[
         str | None,

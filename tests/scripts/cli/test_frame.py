@@ -121,7 +121,7 @@ def test_an_env_is_found_in_the_current_folder_and_a_missing_pygame_is_named(tmp
     monkeypatch.setitem(sys.modules, "pygame", None)
     (tmp_path / "my_games.py").write_text("from poisonzoo.envs import bonnie_clyde\ndef drawn(): import pygame")
     assert run("collect my_games:bonnie_clyde --episodes 3 --output log.csv --json").json["steps"] == 6
-    assert "pip install pygame-ce" in run("duel my_games:drawn", 2).err
+    assert "pip install pygame-ce" in run("collect my_games:drawn --output log.csv", 2).err
 
 
 def test_a_narrow_terminal_keeps_the_ids_whole(capsys, monkeypatch):
