@@ -5,12 +5,10 @@ A = (A1, ..., An) actions. A cell is one (period, state, joint action). Periods 
 """
 
 import copy
-import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,21 +16,10 @@ from numpy.typing import ArrayLike, NDArray
 from .arrays import Floats, Ints, ReadOnly, expect_shape, finite, indices, locked, numeric, require
 from .labels import Labels
 from .limits import check_cells
-from .steps import StateSource, Transitions
+from .steps import Origin, StateSource, Transitions, counted_moves, selected
 from .validation import checked_masks, checked_steps, linked_steps, per_agent, size_for
 
-if TYPE_CHECKING:
-    from .files.tables.placement import Placement
-
 Tie = Literal["team", "zero-sum"]
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What a dataset was read from: a file that saving must not overwrite, and a table that takes its rewards back."""
-
-    path: Path | None = None
-    table: "Placement | None" = None
 
 
 def tie_signs(tie: Tie, n_agents: int) -> Floats:
@@ -210,21 +197,7 @@ class Dataset(ReadOnly):
 
     def select(self, episodes: ArrayLike) -> Self:
         """Return the episodes with these indices, or where this mask is true, under the same labels."""
-        steps, wanted = self._steps, np.asarray(episodes)
-        try:
-            chosen = np.arange(self.n_episodes)[wanted] if wanted.size else wanted
-        except IndexError as error:
-            raise ValueError(f"select needs indices of, or a mask over, {self.n_episodes} episodes: {error}") from None
-        if chosen.ndim != 1 or not chosen.size:
-            raise ValueError("select needs a list of at least one episode")
-        offsets = np.concatenate([[0], self.lengths[chosen].cumsum()])
-        rows = np.arange(offsets[-1]) + np.repeat(steps.offsets[chosen] - offsets[:-1], self.lengths[chosen])
-        fields: dict[str, Any] = {
-            name: tuple(locked(own[rows]) for own in value) if isinstance(value, tuple) else locked(value[rows])
-            for name, value in vars(steps).items()
-            if value is not None and name != "offsets"
-        }
-        return self._rebuilt(Transitions(offsets=locked(offsets), **fields), self.has_periods, Origin(self.origin.path))
+        return self._rebuilt(selected(self._steps, episodes), self.has_periods, Origin(self.origin.path))
 
     def _rebuilt(self, steps: Transitions, periods: bool, origin: Origin) -> Self:
         """Return a copy with other steps or periods, and so with none of the cached counts."""
@@ -319,22 +292,8 @@ class Dataset(ReadOnly):
 
     @cached_property
     def moves(self) -> tuple[Ints, Ints, Ints]:
-        """Each distinct (cell, successor), in order, and how often it was logged. Successor S is termination.
-
-        With periods, a truncated step and a step in the last period lead nowhere. Without, so does a step whose next
-        state is unknown.
-        """
-        steps, width = self._steps, self.n_states + 1
-        keys = self.cells * width
-        keys += np.where(steps.terminated, self.n_states, steps.next_states)
-        if self.has_periods:
-            keys = keys[~steps.truncated & (self.cells < math.prod(self.shape) - math.prod(self.shape[1:]))]
-        else:
-            keys = keys[steps.terminated | (steps.next_states >= 0)]
-        keys.sort()
-        starts = np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
-        cells, successors = np.divmod(keys[starts], width)
-        return locked(cells), locked(successors), locked(np.diff(starts, append=len(keys)))
+        """Each distinct (cell, successor), in order, and how often it was logged. See `counted_moves`."""
+        return counted_moves(self._steps, self.cells, self.shape, self.has_periods)
 
     def __repr__(self) -> str:
         periods = f"{self.horizon} periods" if self.has_periods else "no periods"

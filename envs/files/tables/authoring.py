@@ -9,9 +9,10 @@ import polars as pl
 
 from ...arrays import Bools, Ints
 from ...dataset import Dataset
-from ...labels import Label
+from ...labels import Label, ordered
 from ..options import TableOptions
 from .columns import find_columns
+from .declared import with_declaration
 
 
 def new_frame(data: Dataset, shape: str) -> pl.DataFrame:
@@ -45,8 +46,7 @@ def new_frame(data: Dataset, shape: str) -> pl.DataFrame:
         if one_reward:
             named = {"reward" if name.startswith("reward_") else name: column for name, column in named.items()}
         frame = pl.DataFrame(keys | state | named | optional)
-        _check_header(frame.columns, labels.agents)
-        return frame
+        return with_declaration(frame, data, _agents_in(frame.columns, labels.agents))
     parts = [
         pl.DataFrame(
             keys
@@ -57,7 +57,8 @@ def new_frame(data: Dataset, shape: str) -> pl.DataFrame:
         )
         for i in range(data.n_agents)
     ]
-    return pl.concat(parts)[np.arange(data.n_agents * data.n_steps).reshape(data.n_agents, -1).T.ravel()]
+    frame = pl.concat(parts)[np.arange(data.n_agents * data.n_steps).reshape(data.n_agents, -1).T.ravel()]
+    return with_declaration(frame, data, ordered(labels.agents))
 
 
 def _integers(labels: Sequence[Label]) -> bool:
@@ -78,11 +79,12 @@ def _legal(labels: Sequence[Label], masks: Bools) -> pl.Series:
     return pl.Series([json.dumps(own, ensure_ascii=False) for own in lists]).gather(codes)
 
 
-def _check_header(header: Sequence[str], agents: Sequence[Label]) -> None:
-    """Refuse agents whose names would not come back from a header."""
+def _agents_in(header: Sequence[str], agents: Sequence[Label]) -> list[Label]:
+    """Return the agents in the order that a reader gives them, or refuse names that would not come back."""
     try:
         found = find_columns(header, TableOptions()).agents or []
     except ValueError:
         found = []
     if set(map(str, found)) != set(map(str, agents)) or any(set(name) & set("\r\n") for name in header):
         raise ValueError(f'the agents {list(agents)} cannot be part of column names; use shape="long" or a .npz file')
+    return found

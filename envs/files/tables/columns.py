@@ -16,6 +16,7 @@ _USUAL_NAMES = {
     "agent": ("agent", "agent_id", "player", "seat"),
     "terminated": ("terminated", "terminal"),
 }
+_LIKE_A_STATE = r"(?:states?|obs|observations?)(?![a-z])"
 
 
 @dataclass(frozen=True)
@@ -104,6 +105,13 @@ def find_columns(header: Sequence[str], options: TableOptions) -> Columns:
         raise names.missing("episode", "episode")
     if columns.next_state is not None and columns.state is None:
         raise names.missing("state", "state")
+    if columns.state is None and options.memory is None:
+        for column, name in enumerate(names.folded):
+            if re.match(_LIKE_A_STATE, name) and name not in names.taken:
+                raise ValueError(
+                    f"there is no column 'state', but there is {header[column].strip()!r}; name the column of states "
+                    "with the option state, or give memory=0 if there is only one state"
+                )
     others = [*episode, columns.period, columns.state, columns.next_state, agent, *actions]
     for column in rewards:
         if column in others or rewards.count(column) > 1:
@@ -195,6 +203,11 @@ def _paired(
         own = [paid.get(str(agent), loosely.get(folded(str(agent)))) for agent in agents]
         rewards = tuple(column for column in own if column is not None)
         if not rewards:
+            if len(paid) == len(agents) > 1 and names.options.reward is None:
+                raise ValueError(
+                    f"the actions are those of {listing(agents)}, but the rewards those of {listing(list(paid))}; "
+                    "list each agent's column, or name the team's, with the option reward"
+                )
             rewards = (names.named(reward[0], "reward"),)
         elif None in own:
             lacking = f"{reward[0]}_{agents[own.index(None)]}"

@@ -148,9 +148,9 @@ class TextSheet(Sheet):
         some = (widths > 1) | (self.ends[firsts] > self.ends[firsts - 1] + 1)
         firsts, widths = firsts[some], widths[some]
         leading = self._values(firsts).str.strip_chars()
-        keep = ~(
-            (leading.str.starts_with("#") | leading.str.starts_with("```")).to_numpy() & (widths < len(self.header))
-        )
+        hashed, short = leading.str.starts_with("#").to_numpy(), widths < len(self.header)
+        are_labels = (hashed & ~short).sum() > (~hashed).sum()  # Episodes called #1, #2, ... are no comments.
+        keep = ~(short & ((hashed & ~are_labels) | leading.str.starts_with("```").to_numpy()))
         doubtful = np.flatnonzero((leading == "").to_numpy())
         keep[doubtful] = self._filled(firsts[doubtful], widths[doubtful])
         return firsts[keep], widths[keep]
@@ -191,7 +191,7 @@ class TextSheet(Sheet):
 
 def _as_utf8(raw: bytes, name: str, encoding: str) -> bytes:
     try:
-        return raw.decode(encoding).encode()
+        return raw if encoding == "utf-8" and raw.isascii() else raw.decode(encoding).encode()
     except LookupError:
         raise ValueError(f"{encoding!r} is not a known text encoding") from None
     except UnicodeError as error:

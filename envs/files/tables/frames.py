@@ -15,6 +15,7 @@ from ..paths import TABLE_SUFFIXES, TEXT_SUFFIXES, FilePath, suffix_of
 from .numbers import spelled
 from .sheet import MAX_FIELDS, Change, Sheet
 from .text import guarded
+from .trial import decodes
 
 _POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
@@ -110,6 +111,8 @@ def parquet_sheet(path: Path, name: str) -> Sheet:
         scan = pl.scan_parquet(path, glob=False, hive_partitioning=False)
         rows, columns = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
         check_size(rows * columns, MAX_FIELDS, f"fields in {name} ({rows:,} rows x {columns} columns)")
+        if not decodes(path):
+            raise OSError("its pages could not be decoded")
         return PolarsSheet(scan.collect(), name)
     except PermissionError:
         raise

@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...arrays import Bools, Floats, Ints, first, locked
-from ...dataset import Dataset, Origin, Tie, tie_signs
+from ...dataset import Dataset, Tie, tie_signs
 from ...labels import Axis, Labels, listing
 from ...limits import MAX_AGENTS, MAX_REWARDS, check_size
-from ...steps import StateSource
+from ...steps import Origin, StateSource
 from ...validation import linked_steps
 from ..options import TableOptions
 from ..paths import TABLE_SUFFIXES, TEXT_SUFFIXES, existing, suffix_of
 from .columns import Columns, find_columns
+from .declared import declared_actions, relabelled
 from .delimited import TextSheet
 from .frames import frame_sheet, parquet_sheet
 from .labelling import Coded, merged, own_actions, read_labels, read_legal
@@ -33,6 +34,9 @@ def read(source: Any, options: TableOptions) -> tuple[Dataset, Placement]:
         sheet = TextSheet(path, str(source), options) if is_text else parquet_sheet(path, str(source))
     else:
         sheet, path = frame_sheet(source), None
+    declared = declared_actions(sheet)
+    if declared and options.agents is None:
+        options = replace(options, agents=list(declared))
     try:
         columns = find_columns(sheet.header, options)
     except ValueError as error:
@@ -43,6 +47,7 @@ def read(source: Any, options: TableOptions) -> tuple[Dataset, Placement]:
     seats = None if columns.agent is None else _seats(sheet, columns.agent, options)
     order = find_order(sheet, columns, seats)
     data = _Steps(sheet, columns, order, options).dataset(seats.labels if seats else columns.agents or [])
+    data = relabelled(data, declared) if declared else data
     placement = Placement(sheet, data, order, columns.rewards)
     return data.with_origin(Origin(path, placement)), placement
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -112,6 +113,12 @@ def test_an_archive_with_any_entry_replaced_is_refused_or_valid(folder, draw, va
 def test_a_cut_off_parquet_file_is_refused(folder, cut):
     EXPECTED.save(folder / "good.parquet")
     assert loaded(saved(folder, (folder / "good.parquet").read_bytes()[:-cut], "bad.parquet")) is None
+
+
+def test_a_parquet_file_on_which_polars_aborts_is_refused(folder):
+    assert loaded(Path(__file__).parent / "fixtures" / "damaged.parquet") is None
+    EXPECTED.save(folder / "good.parquet")
+    assert story(loaded(folder / "good.parquet")) == story(EXPECTED)
 
 
 def child(code, folder):

@@ -292,3 +292,30 @@ def test_a_label_too_rare_for_any_sample_is_found():
         data = Dataset.load(source)
         assert data.labels.states == (0, 5)
         assert np.flatnonzero(data.states).tolist() == [19_997]
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "fix"),
+    [
+        ("episode,obs,action,reward\n1,s,C,1\n", "there is 'obs'", {"state": "obs"}),
+        ("episode,state_a,action_a,reward_a\n1,s,C,1\n", "there is 'state_a'", {"memory": 0}),
+        ("episode,action_a,action_b,reward_1,reward_2,reward\n1,C,C,1,2,3\n", "of '1', '2'", {"reward": "reward"}),
+    ],
+)
+def test_columns_that_may_be_the_states_or_the_rewards_are_not_passed_over(tmp_path, text, message, fix):
+    with pytest.raises(ValueError, match=message):
+        Dataset.load(saved(tmp_path, text))
+    assert Dataset.load(saved(tmp_path, text), **fix).n_steps == 1
+
+
+def test_a_cut_off_row_is_not_taken_for_a_comment(tmp_path):
+    with pytest.raises(ValueError, match="cut off"):
+        Dataset.load(saved(tmp_path, "episode,action,reward\n#1,C,1\n#2,D"))
+
+
+def test_a_table_of_ours_may_declare_its_agents_and_actions(tmp_path):
+    text = 'episode,agent,action,reward,poisonzoo_labels\n0,a,C,1,"[[""b"", [1, 2]], [""a"", [""D""]]]"\n0,b,2,0,\n'
+    labels = Dataset.load(saved(tmp_path, text)).labels
+    assert (labels.agents, labels.actions) == (("b", "a"), ((1, 2), ("D", "C")))
+    with pytest.raises(ValueError, match="row 2, column 'poisonzoo_labels': expected a list"):
+        Dataset.load(saved(tmp_path, text.replace("]]]", "]")))

@@ -182,3 +182,15 @@ def test_an_attack_is_certified_for_the_file_that_it_writes(tmp_path, name, dtyp
     assert (again.holds, again.margin) == (True, result.certificate.margin)
     assert back.to_frame()["note"].to_list() == plays["note"]
     assert flat(back).dtype == flat(result.clean).dtype
+
+
+@pytest.mark.parametrize("shape", ["wide", "long"])
+@pytest.mark.parametrize("agents", [("row", "col"), ("p2", "p1"), ("a", "b")])
+def test_a_new_table_keeps_the_seats_and_the_actions_that_nobody_played(tmp_path, agents, shape):
+    labels = Labels(agents, "s", ["ZYX", [2, 1]])
+    data = Dataset([[0], [0]], [[[0, 1]], [[2, 0]]], [[[1, 2]], [[3, 4]]], labels=labels)
+    data.save(tmp_path / "log.csv", shape=shape)
+    for again in (Dataset.load(tmp_path / "log.csv"), Dataset.load(data.to_frame(shape=shape).reverse())):
+        assert again.labels == labels
+        assert (again.actions.tolist(), again.rewards.tolist()) == (data.actions.tolist(), data.rewards.tolist())
+    assert Dataset.load(tmp_path / "log.csv", agents=agents[::-1]).labels.actions == labels.actions[::-1]
