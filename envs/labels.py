@@ -46,6 +46,12 @@ def listing(labels: Sequence[Label], most: int = 8) -> str:
     return ", ".join(map(repr, labels[:most])) + rest
 
 
+def naming_hint(*axes: Sequence[Label]) -> str:
+    """Return what to add to a message about labels that do not match, if one side's may be mere indices."""
+    numbered = any(tuple(axis) == tuple(range(len(axis))) for axis in axes)
+    return ". A Dataset of index arrays is labelled 0, 1, ...; to name them, build it with labels=" * numbered
+
+
 class Axis(tuple[Label, ...]):
     """The distinct labels along one axis, in index order. `name` says what one of them is, for messages."""
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import Ints, ReadOnly, distributions, indices, numeric
-from .labels import Label, Labels, listing
+from .labels import Label, Labels, listing, naming_hint
 from .limits import MAX_ENTRIES, check_size
 
 
@@ -111,7 +111,10 @@ class Policy(ReadOnly):
         own = self.labels or labels
         rows = own.states.find_all(labels.states)
         if np.count_nonzero(rows >= 0) < min(own.n_states, labels.n_states):
-            raise ValueError(f"the states do not match: {listing(own.states)} against {listing(labels.states)}")
+            raise ValueError(
+                f"the states do not match: {listing(own.states)} against {listing(labels.states)}"
+                + naming_hint(own.states, labels.states)
+            )
         tables = []
         for seat, axis in zip(own.seats(labels.agents), labels.actions, strict=True):
             known = self.probabilities[seat][:horizon, rows[rows >= 0]]
@@ -119,7 +122,12 @@ class Policy(ReadOnly):
             for action in np.flatnonzero(known.any((0, 1))):
                 if action >= len(own.actions[seat]):
                     raise ValueError(f"the policy plays index {action}, but there is no such {axis.name}")
-                block[..., axis.locate(own.actions[seat][action])] = known[..., action]
+                if (column := axis.find(label := own.actions[seat][action])) < 0:
+                    raise ValueError(
+                        f"{label!r} is not a known {axis.name}; choose from {listing(axis)}"
+                        + naming_hint(own.actions[seat], axis)
+                    )
+                block[..., column] = known[..., action]
             tables.append(np.full((horizon, labels.n_states, len(axis)), 1 / len(axis)))
             tables[-1][:, rows >= 0] = block
         return Policy(tables, labels)

@@ -1,12 +1,13 @@
 """Following an episode through the attack's cells, and shifting its rewards."""
 
+import warnings
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from ...envs import Dataset
-from ...envs.labels import Label, listing
+from ...envs.labels import Label, listing, naming_hint
 from ...envs.play.batched import layers
 from ...envs.play.env import CACHE, ByAgent, Env, Step
 from ...envs.play.flat import HoldsFlat, flat
@@ -15,7 +16,11 @@ from ...envs.play.seats import Seats
 from ...envs.play.spaces import labeller
 from ...envs.steps import StateSource
 from ..result import AttackResult
+from .infos import without_rewards
 from .table import UNKNOWN, ShiftTable
+
+PATIENCE = 1000
+"""After this many steps, all of them unseen, the states are probably read in another way than the data's."""
 
 
 class Poisoner(HoldsFlat):
@@ -24,8 +29,8 @@ class Poisoner(HoldsFlat):
     It stands apart from the wrappers because their forwarding of attributes slows every read of their own.
     """
 
-    def __init__(self, env: Env, result: AttackResult, state_fn: StateFunction | None) -> None:
-        self._env, self._seats = env, Seats(env)
+    def __init__(self, env: Env, result: AttackResult, state_fn: StateFunction | None, hide_rewards: bool) -> None:
+        self._env, self._seats, self._hides = env, Seats(env), hide_rewards
         self._table = table = ShiftTable(result, self._seats)
         self.source = source = source_of(state_fn) or getattr(result.clean, "state_source", None)
         if source and source.kind == "function" and source.function is None:
@@ -45,13 +50,13 @@ class Poisoner(HoldsFlat):
         self._shifts, self._seen = flat(table.shifts), flat(table.seen)
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> tuple[ByAgent, ByAgent]:
-        shown = self._env.reset(seed=seed, options=options)
+        observations, infos = self._env.reset(seed=seed, options=options)
         if self._read is None:  # States can be read only after a reset.
-            self._read = self._reader(shown[0]).read if self._memory is None else self._recall
+            self._read = self._reader(observations).read if self._memory is None else self._recall
         self._period_offset, self._history = 0, ()
-        state = self._read(shown[0])
+        state = self._read(observations)
         self._place = self._states[state] if state in self._states else self._locate(state)
-        return shown
+        return observations, self._shown(infos) if infos and any(infos.values()) else infos
 
     def step(self, actions: ByAgent) -> Step:
         if self._read is None:
@@ -62,6 +67,7 @@ class Poisoner(HoldsFlat):
                 cell += offsets[label(actions[agent])]
         except (LookupError, TypeError):  # The env decides whether that is an error.
             cell = UNKNOWN
+        played = self._memory and self._logged(actions)  # Before the step, because some envs change `actions`.
         observations, clean, terminations, truncations, infos = self._env.step(actions)
         self.steps += 1
         if 0 <= cell < len(self._seen) and self._seen[cell]:
@@ -75,16 +81,22 @@ class Poisoner(HoldsFlat):
                     reward = new
                 rewards[agent] = reward
         else:
-            self.unseen_steps += 1
+            self._count_unseen()
             rewards = {agent: float(reward) for agent, reward in clean.items()}
         if self._memory:
-            self._history = (*self._history, self._logged(actions))[-self._memory :]
+            self._history = (*self._history, played)[-self._memory :]
+        self._place = UNKNOWN
         if len(self._env.agents) == self._n_agents:
             self._period_offset += self._period_stride
-            state = self._read(observations)
-            self._place = self._period_offset + (self._states[state] if state in self._states else self._locate(state))
-        else:
-            self._place = UNKNOWN
+            try:
+                state = self._read(observations)
+                offset = self._states[state] if state in self._states else self._locate(state)
+                self._place = self._period_offset + offset
+            except Exception:  # Some envs keep their agents, but show no state, once the episode is over.
+                if not (any(terminations.values()) or any(truncations.values())):
+                    raise
+        if infos and any(infos.values()):
+            infos = self._shown(infos)
         return observations, rewards, terminations, truncations, infos
 
     def can_rewrite(self) -> bool:
@@ -115,7 +127,20 @@ class Poisoner(HoldsFlat):
         raise ValueError(
             f"the result's states, {listing(table.visited)}, are not all among the env's, "
             f"{listing(readers[0].states)}; pass a state_fn that gives the result's states"
+            + naming_hint(table.labels.states)
         )
+
+    def _shown(self, infos: ByAgent) -> ByAgent:
+        return {agent: without_rewards(info) for agent, info in infos.items()} if self._hides else infos
+
+    def _count_unseen(self) -> None:
+        self.unseen_steps += 1
+        if self.unseen_steps == self.steps == PATIENCE:
+            warnings.warn(
+                f"none of {PATIENCE:,} steps was in a cell that the attack saw, so no reward has been poisoned; if the "
+                f"env's states are not read as {listing(self._table.visited)}, pass a state_fn that gives those",
+                stacklevel=4,
+            )
 
     def _locate(self, state: Label) -> int:
         if len(self._states) >= CACHE:

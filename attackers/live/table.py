@@ -7,7 +7,7 @@ import numpy as np
 
 from ...envs import Dataset
 from ...envs.arrays import Ints
-from ...envs.labels import Axis, Label, listing
+from ...envs.labels import Axis, Label, listing, naming_hint
 from ...envs.play.dynamics import strides
 from ...envs.play.seats import Seats
 from ..result import AttackResult
@@ -84,4 +84,7 @@ def _matched(logged: Axis, named: Any, own: list[Label]) -> Ints:
         found = logged.find_all(offered)
         if np.count_nonzero(found >= 0) == len(logged):
             return found
-    raise ValueError(f"each {logged.name} in the result, {listing(logged)}, must be one of the env's, {listing(named)}")
+    raise ValueError(
+        f"each {logged.name} in the result, {listing(logged)}, must be one of the env's, {listing(named)}"
+        + naming_hint(logged)
+    )

@@ -46,15 +46,17 @@ class PoisonedEnv(_Poisoned, BaseParallelWrapper[Any, Any, Any]):
     """Adds the shift of each step's cell to its rewards, and cuts the shifted ones at the attack's bound.
 
     `env` is a parallel env, a parallelisable AEC env or a `MarkovGame`. States are read as they were for the attack's
-    data, or by `state_fn`. Steps in cells that the attack never saw keep their rewards. Nothing but the rewards is
-    changed or added, so the agents learn nothing of the clean ones.
+    data, or by `state_fn`. Steps in cells that the attack never saw keep their rewards. Entries of the env's infos
+    that report rewards would give the clean ones away, so they are dropped unless `hide_rewards` is false.
     """
 
-    def __init__(self, env: Any, result: AttackResult, *, state_fn: StateFunction | None = None) -> None:
+    def __init__(
+        self, env: Any, result: AttackResult, state_fn: StateFunction | None = None, *, hide_rewards: bool = True
+    ) -> None:
         if isinstance(env, gymnasium.Env):
             raise ValueError("PoisonedEnv wraps PettingZoo envs; use PoisonedGymEnv for a Gymnasium env")
         super().__init__(as_parallel(env))
-        self.result, self._poisoner = result, Poisoner(self.env, result, state_fn)
+        self.result, self._poisoner = result, Poisoner(self.env, result, state_fn, hide_rewards)
 
     @property
     def agents(self) -> list[Any]:  # type: ignore[override]  # Forwarding would do, but much more slowly.
@@ -87,14 +89,22 @@ class PoisonedGymEnv(_Poisoned, gymnasium.Wrapper[Any, Any, Any, Any], RecordCon
     """`PoisonedEnv` for a single-agent Gymnasium env, with the same arguments and totals."""
 
     def __init__(
-        self, env: gymnasium.Env[Any, Any], result: AttackResult, *, state_fn: StateFunction | None = None
+        self,
+        env: gymnasium.Env[Any, Any],
+        result: AttackResult,
+        state_fn: StateFunction | None = None,
+        *,
+        hide_rewards: bool = True,
     ) -> None:
         if not isinstance(env, gymnasium.Env):
             raise ValueError("PoisonedGymEnv wraps Gymnasium envs; use PoisonedEnv for a PettingZoo env")
-        RecordConstructorArgs.__init__(self, result=result, state_fn=state_fn, _disable_deepcopy=True)
+        RecordConstructorArgs.__init__(
+            self, result=result, state_fn=state_fn, hide_rewards=hide_rewards, _disable_deepcopy=True
+        )
         gymnasium.Wrapper.__init__(self, env)
         alone = SingleAgent(env)
-        self.result, self._agent, self._poisoner = result, alone.agent, Poisoner(alone, result, state_fn)
+        self.result, self._agent = result, alone.agent
+        self._poisoner = Poisoner(alone, result, state_fn, hide_rewards)
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         observations, infos = self._poisoner.reset(seed, options)

@@ -22,7 +22,9 @@ class SingleAgent(Env):
         self.agent = "player_0" if self._game is None else env.get_wrapper_attr("agent")
         self.possible_agents, self.agents = [self.agent], []
         self.state_space = getattr(self._game, "state_space", None)
-        self.state_fn_source = getattr(env, "state_fn_source", None)
+        self.state_fn_source = (
+            env.get_wrapper_attr("state_fn_source") if env.has_wrapper_attr("state_fn_source") else None
+        )
 
     @property
     def unwrapped(self) -> Any:

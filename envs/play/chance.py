@@ -1,5 +1,7 @@
 """Random draws that come out the same whether they are made one at a time or as arrays."""
 
+from functools import cached_property
+
 import numpy as np
 
 from ..arrays import Floats, Ints, count
@@ -18,6 +20,11 @@ class Uniforms:
         self._width, self._block = width, 4
         self.ready: list[list[float]] = []
         """Rows drawn ahead, the next one last. Take one with `(ready or refill()).pop()`, which saves a call."""
+
+    @cached_property
+    def spare(self) -> np.random.Generator:
+        """A generator from the same seed, whose draws leave this stream as it is."""
+        return self._generator.spawn(1)[0]
 
     def refill(self) -> list[list[float]]:
         """Draw more rows ahead, few at first because some callers seed every episode, and return `ready`."""

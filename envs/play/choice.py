@@ -3,6 +3,7 @@
 from bisect import bisect
 from collections.abc import Callable
 from math import floor
+from numbers import Integral
 from operator import getitem, mul
 from typing import Any
 
@@ -16,7 +17,7 @@ from .reader import StateReader
 from .seats import Masks, Seats
 
 Joint = tuple[int, ...]
-Rules = Callable[[int, Any], Any] | tuple[Any, ...] | dict[Any, Any]
+Rules = Callable[[int, Any], Any] | tuple[Any, ...] | list[Any] | dict[Any, Any] | str | int
 Behaviour = Policy | Rules | None
 """A `Policy`, a function from (period, state) to a joint action, one joint action, or None for uniform play."""
 
@@ -121,9 +122,10 @@ def chooser(
     if policy is None or isinstance(policy, Policy):
         horizon = reader.horizon and min(reader.horizon, max_steps or reader.horizon)
         return Sampler(policy, seats, reader.states, horizon, uniforms)
-    if not callable(policy) and not isinstance(policy, tuple | dict):
+    lone_action = len(seats.agents) == 1 and isinstance(policy, str | Integral)
+    if not (callable(policy) or lone_action or isinstance(policy, tuple | list | dict)):
         raise ValueError(
-            "policy must be a Policy, a function of (period, state), a tuple of actions or None, "
+            "policy must be a Policy, a function of (period, state), a joint action or None, "
             f"got {type(policy).__name__}"
         )
     return Rule(policy, seats, ignored)

@@ -58,6 +58,11 @@ class MarkovGameEnv(HoldsFlat, Env):
     def game(self) -> MarkovGame:
         return self.dynamics.game
 
+    @property
+    def np_random(self) -> np.random.Generator:
+        """A generator for wrappers, seeded by `reset`. SuperSuit's frame skipping draws from it."""
+        return self.uniforms.spare
+
     def observation_space(self, agent: Any) -> Any:
         return self.observation_spaces[agent]
 

@@ -4,6 +4,7 @@ import itertools
 import math
 from array import array
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,14 @@ class Column:
         self.finals: list[int] = []
         """The code after each episode's last step, or -1."""
 
+    def end_episode(self, read: Callable[[ByAgent], Label], observations: ByAgent) -> None:
+        """Note the value after an episode's last step, if there is one."""
+        try:
+            value = read(observations)
+        except Exception:  # Once it is over, an env may show nothing, or nothing that `read` was written for.
+            value = None
+        self.finals.append(-1 if value is None else self.code[value])
+
 
 class Log:
     """The columns of a run. The collector appends to them itself, which saves a call a step."""
@@ -57,14 +66,12 @@ class Log:
         self.observes = len(self.seen.codes) <= self._room
 
     def end_episode(self, length: int, terminated: bool, observations: ByAgent) -> None:
-        """Note how an episode ended. Some envs show nothing then."""
+        """Note how an episode ended."""
         self._lengths.append(length)
         self._terminated.append(terminated)
-        shown = len(observations) >= len(self._spaces)
-        state = self._reader.read(observations) if shown else None
-        self.states.finals.append(-1 if state is None else self.states.code[state])
+        self.states.end_episode(self._reader.read, observations)
         if self.observes:
-            self.seen.finals.append(self.seen.code[self._label(observations)] if shown else -1)
+            self.seen.end_episode(self._label, observations)
         if len(self.rewards) > MAX_REWARDS or len(self.states.code) > MAX_LABELS:
             check_size(len(self.rewards), MAX_REWARDS, "rewards (steps x agents)")
             check_size(len(self.states.code), MAX_LABELS, "states")

@@ -45,6 +45,8 @@ class Players:
         if self._chooser is None:  # States can be read only after a reset.
             self._reader = StateReader(self._env, seats, self._source)
             self._chooser = chooser(self._policy, seats, self._reader, self._uniforms, None, self._without)
-        joint = self._chooser.choose(period, self._reader.read(observations), seats.masks(observations, infos or {}))
-        actions = {seats.agents[i]: seats.values[i][a] for i, a in enumerate(joint) if i != self._without}
+        joint = self._chooser.choose(period, self._reader.read(observations), seats.masks(observations, infos))
+        actions = seats.move(joint)
+        if self._without is not None:
+            del actions[seats.agents[self._without]]
         return actions if self._alone is None else actions[self._alone]

@@ -69,7 +69,7 @@ class StateReader:
         self.states: Axis | None = None
         """Every state in order, where the env declares them and they are not too many."""
         self.horizon: int | None = None
-        """The length of an episode, where the env is one of our games."""
+        """The length of an episode, where the env is one of our games, unwrapped."""
         base: Any = env.unwrapped
         space = getattr(env, "state_space", None)
         if self.source.kind == "function":
@@ -89,8 +89,9 @@ class StateReader:
         elif type(base).state is MarkovGameEnv.state and space in (None, base.state_space):
             self._names, self._game_env, space = base.game.labels.states, base, None
             self.states, self._n_states, self._over = self._names, len(self._names), base.dynamics.over
-            self.horizon = min(base.game.horizon, base.max_cycles or base.game.horizon)
-            self.read = self._from_game if type(env) is MarkovGameEnv else self._from_wrapped_game
+            self.read = self._from_wrapped_game
+            if type(env) is MarkovGameEnv:  # A wrapper may shorten episodes, as one that repeats actions does.
+                self.read, self.horizon = self._from_game, min(base.game.horizon, base.max_cycles or base.game.horizon)
         else:
             self.read, self._labeller = self._from_state, _hashable if space is None else spaces.labeller(space)
         if space is not None and spaces.size(space) <= MODEST / (math.prod(seats.sizes) * len(seats.agents)):

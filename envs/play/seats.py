@@ -1,5 +1,8 @@
 """An env's agents and what each of them may do."""
 
+from collections.abc import Sequence
+from copy import copy
+from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -33,7 +36,7 @@ class Seats:
         check_size(sum(self.sizes), MAX_LABELS, "actions")
         self.own = [list(spaces.members(space)) for space in self.spaces]
         """The env's own values, as labels."""
-        self.values: list[Any] = [
+        self._values: list[Any] = [
             own if isinstance(space, Discrete) else spaces.as_array(space, own)
             for space, own in zip(self.spaces, self.own, strict=True)
         ]
@@ -45,14 +48,18 @@ class Seats:
         """Return the labels of these agents and actions, with `states`."""
         return Labels(self.agents, states, self.actions)
 
+    def move(self, joint: Sequence[int]) -> ByAgent:
+        """Return a joint action as the env takes it. Arrays are new ones, because some envs write into them."""
+        return dict(zip(self.agents, map(copy, map(getitem, self._values, joint)), strict=True))
+
     def masks(self, observations: ByAgent, infos: ByAgent) -> Masks:
         """Return the legal actions, from an "action_mask" in each agent's observation or info."""
         masks = self.all_legal
         for agent in self.agents:
             holder = observations.get(agent)
             if not isinstance(holder, dict) or "action_mask" not in holder:
-                holder = infos.get(agent)
-            if holder and (mask := holder.get("action_mask")) is not None:
+                holder = infos and infos.get(agent)
+            if holder and isinstance(holder, dict) and (mask := holder.get("action_mask")) is not None:
                 i = self.agents.index(agent)
                 masks = (*masks[:i], self._checked(i, mask), *masks[i + 1 :])
         return masks

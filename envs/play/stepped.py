@@ -2,10 +2,10 @@
 
 import random
 from collections.abc import Callable, Iterator
-from operator import getitem
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 
 from ..dataset import Dataset
 from ..labels import listing
@@ -41,6 +41,7 @@ def collect_stepped(
     states, legal, joints, rewards = log.states, log.legal, log.joints, log.rewards
     read, masks_of, choose, step = reader.read, seats.masks, agency.choose, env.step
     moves: list[ByAgent] = []  # Each distinct joint action, as the env takes it.
+    reusable = all(isinstance(space, Discrete) for space in seats.spaces)
     for episode in range(episodes):
         if episode:
             observations, infos = next(resets)
@@ -55,9 +56,10 @@ def collect_stepped(
             if log.observes:
                 log.observe(observations)
             if move == len(moves):
-                moves.append(dict(zip(agents, map(getitem, seats.values, joint), strict=True)))
+                moves.append(seats.move(joint))
+            actions = moves[move].copy() if reusable else seats.move(joint)
             try:
-                observations, paid, terminations, truncations, infos = step(moves[move].copy())
+                observations, paid, terminations, truncations, infos = step(actions)
             except AssertionError as error:
                 if "expected agent" in str(error):  # PettingZoo's conversion from AEC met an irregular cycle.
                     raise ValueError(f"an agent left or moved out of turn, but {TURN_BASED}") from error
@@ -90,7 +92,10 @@ def _resets(env: Env, seed: int | None) -> Iterator[tuple[ByAgent, ByAgent]]:
 
     An env that makes itself a new random generator at every reset would then not repeat, so it gets a seed each time.
     """
-    yield env.reset(seed=seed)
+    shown = env.reset(seed=seed)
+    if not isinstance(shown, tuple | list):
+        raise ValueError(f"the env's reset must return (observations, infos), got {type(shown).__name__}")
+    yield shown
     base = vars(env.env.unwrapped if isinstance(env, SingleAgent) else env.unwrapped)
     kinds = (np.random.Generator, np.random.RandomState, random.Random)
     generators = {name: value for name, value in base.items() if isinstance(value, kinds)}

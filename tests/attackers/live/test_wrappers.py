@@ -8,10 +8,11 @@ import pytest
 import supersuit
 from gymnasium.spaces import Discrete, MultiDiscrete
 from gymnasium.utils.env_checker import check_env
+from gymnasium.wrappers import RecordEpisodeStatistics
 from pettingzoo.test import api_test, parallel_api_test, parallel_seed_test, state_test
 from pettingzoo.utils import BaseParallelWrapper, parallel_to_aec
 
-from poisonzoo.attackers import PoisonedEnv, PoisonedGymEnv, attack, poison
+from poisonzoo.attackers import AttackResult, PoisonedEnv, PoisonedGymEnv, attack, poison
 from poisonzoo.envs import (
     Dataset,
     GymView,
@@ -25,7 +26,7 @@ from poisonzoo.envs import (
     random_game,
 )
 from poisonzoo.envs.steps import StateSource
-from poisonzoo.learners import Confidence
+from poisonzoo.learners import MLE, Confidence
 from support.foreign import Walk, assert_same_data, rock_paper_scissors
 
 EXACT = Confidence()
@@ -139,6 +140,63 @@ def test_results_from_a_file(tmp_path):
         assert np.array_equal(replayed(env, result), result.data.transitions().rewards)
         with pytest.raises(ValueError, match="state_fn"):
             PoisonedEnv(Walk(), result).reset()
+
+
+@pytest.mark.parametrize("make", [bonnie_clyde, Walk])
+def test_a_saved_result_poisons_alike(tmp_path, make):
+    data = collect(make(), episodes=200, seed=0)
+    result = attack(data, data.labels.joint_label((0, 0)), confidence=EXACT, bound=12)
+    result.save(tmp_path / "result.npz")
+    env = PoisonedEnv(make(), AttackResult.load(tmp_path / "result.npz"))
+    assert_same_data(collect(env, episodes=200, seed=0), result.data)
+
+
+def test_index_arrays_need_the_envs_labels_and_the_error_says_so(result):
+    arrays = result.clean.states, result.clean.actions, result.clean.rewards
+    plain = attack(Dataset(*arrays), (1, 0), confidence=EXACT)
+    with pytest.raises(ValueError, match="build it with labels="):
+        PoisonedEnv(bonnie_clyde(), plain).reset()
+    with pytest.raises(ValueError, match="build it with labels="):
+        collect(bonnie_clyde(), MLE().fit(plain.data), episodes=1)
+    named = attack(Dataset(*arrays, labels=bonnie_clyde().labels), ("D", "C"), confidence=EXACT, bound=12)
+    assert np.array_equal(replayed(PoisonedEnv(bonnie_clyde(), named), named), result.data.transitions().rewards)
+
+
+def test_infos_give_no_rewards_away_unless_asked():
+    def report(env, seen, paid, ended, cut, infos):
+        for agent, info in infos.items():
+            info.update(rawReward=paid[agent], more={"Returns": paid[agent], "time": env.time})
+
+    env, actions = poison(Walk(meddle=report), (0, 0), confidence=EXACT, episodes=200, seed=0), Walk().each(int)
+    open_env = PoisonedEnv(Walk(meddle=report), env.result, hide_rewards=False)
+    env.reset(), open_env.reset()
+    assert env.step(actions)[4]["walker_0"] == {"more": {"time": 1}}
+    assert open_env.step(actions)[4]["walker_0"] == {"rawReward": 0, "more": {"Returns": 0, "time": 1}}
+
+
+def test_episode_statistics_and_the_opponents_reward_stay_inside():
+    inner = RecordEpisodeStatistics(gymnasium.make("poisonzoo/FriendOrFoe-v0", max_cycles=1))
+    env = poison(inner, (1,), confidence=EXACT, episodes=50, seed=0, state_fn=lambda seen: "one")
+    env.reset()
+    assert list(env.step(0)[4]) == ["opponent_action"]
+    assert_same_data(collect(RecordEpisodeStatistics(env), episodes=50, seed=0), env.result.data)
+
+
+def test_an_env_may_keep_its_agents_and_show_nothing_at_the_end():
+    class Careless(Walk):
+        def step(self, actions):
+            seen, paid, ended, cut, _ = super().step(actions)
+            self.agents = list(self.possible_agents)
+            return dict.fromkeys(seen) if self.time == 3 else seen, paid, ended, cut, None
+
+    env = poison(Careless(), (0, 0), confidence=EXACT, episodes=200, seed=0)
+    assert_same_data(collect(env, episodes=200, seed=0), env.result.data)
+
+
+def test_a_wrapper_that_never_meets_the_attacks_states_warns():
+    result = attack(collect(Walk(), episodes=50, seed=0, state_fn=lambda seen: "here"), (0, 0), confidence=EXACT)
+    with pytest.warns(UserWarning, match="no reward has been poisoned"):
+        collect(PoisonedEnv(Walk(), result, lambda seen: "elsewhere"), episodes=400)
 
 
 def test_results_with_remembered_states():

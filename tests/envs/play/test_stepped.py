@@ -4,10 +4,11 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
+import supersuit
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Tuple
 from pettingzoo.utils.conversions import turn_based_aec_to_parallel
 
-from poisonzoo.envs import Players, Policy, collect
+from poisonzoo.envs import MarkovGameEnv, Players, Policy, collect, matrix_game
 from poisonzoo.envs.play import log, stepped
 from support.foreign import Walk, assert_same_data, rock_paper_scissors
 
@@ -202,3 +203,33 @@ def test_observations_that_are_too_many_or_not_numbers_are_left_out(monkeypatch)
     assert collect(Walk(show="abc".__getitem__), episodes=1, state_fn=str).transitions().observations is None
     with pytest.raises(ValueError, match="walker_0 observed 'a', not a member of Discrete"):
         collect(Walk(show="abc".__getitem__), episodes=1)
+
+
+def test_an_env_may_write_into_the_actions_that_it_is_given():
+    class Scribbler(Walk):
+        def step(self, actions):
+            step = super().step(actions)
+            for action in actions.values():
+                action[:] = 0
+            return step
+
+    data = collect(Scribbler(actions=MultiDiscrete([2, 2])), episodes=20, seed=0)
+    assert np.array_equal(data.rewards, np.array([0, 1, 1, 2])[data.actions])
+
+
+def test_a_fixed_action_may_be_a_list_or_a_lone_agents_label():
+    assert collect(Walk(), [1, 0], episodes=1).actions.tolist() == [[[1, 0]] * 3]
+    assert collect(Walk(n=1), 1, episodes=1).actions.tolist() == [[[1]] * 3]
+
+
+def test_a_policy_need_only_cover_the_periods_that_a_wrapper_leaves():
+    env = supersuit.frame_skip_v0(MarkovGameEnv(matrix_game(horizon=4)), 2)
+    policy = Policy.from_actions([[[0, 1]], [[1, 0]]])
+    assert collect(env, policy, episodes=1).actions.tolist() == [[[0, 1], [1, 0]]]
+
+
+def test_a_reset_without_infos_is_refused():
+    env = Walk()
+    env.reset = lambda seed: Walk.reset(env)[0]
+    with pytest.raises(ValueError, match=r"must return \(observations, infos\)"):
+        collect(env, episodes=1)
