@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from copy import copy
+from functools import reduce
 from operator import getitem
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Discrete
+from gymnasium.spaces import Discrete, MultiDiscrete
 
 from ..labels import Axis, Labels
 from ..limits import MAX_AGENTS, MAX_LABELS, check_cells, check_size
@@ -65,6 +66,14 @@ class Seats:
         return masks
 
     def _checked(self, seat: int, mask: Any) -> bytes:
+        space = self.spaces[seat]
+        if isinstance(space, MultiDiscrete) and space.nvec.size > 1:
+            if [np.shape(part) for part in mask] != [(size,) for size in space.nvec.ravel()]:
+                raise ValueError(
+                    f"the action mask of {self.agents[seat]} must be a tuple with an array for each part of {space}, "
+                    f"got {mask}"
+                )
+            mask = reduce(np.logical_and.outer, mask)
         legal = np.asarray(mask, bool).tobytes()
         if len(legal) != self.sizes[seat]:
             raise ValueError(f"the action mask of {self.agents[seat]} must have {self.sizes[seat]} entries, got {mask}")

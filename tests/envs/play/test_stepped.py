@@ -233,3 +233,16 @@ def test_a_reset_without_infos_is_refused():
     env.reset = lambda seed: Walk.reset(env)[0]
     with pytest.raises(ValueError, match=r"must return \(observations, infos\)"):
         collect(env, episodes=1)
+
+
+def test_masks_of_actions_with_several_parts():
+    def masked(mask):
+        def offer(env, seen, paid, ended, cut, infos):
+            infos["walker_0"]["action_mask"] = mask
+
+        return collect(Walk(actions=MultiDiscrete([2, 2]), meddle=offer), episodes=20, seed=0)
+
+    data = masked((np.array([1, 0]), np.array([0, 1])))
+    assert {data.labels.actions[0][action] for action in data.actions[:, 1:, 0].ravel()} == {(0, 1)}
+    with pytest.raises(ValueError, match="an array for each part"):
+        masked(np.array([1, 0, 0, 1]))
