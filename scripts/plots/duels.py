@@ -45,6 +45,7 @@ def plot_belief(duel: Duel, *, title: str = "") -> "Figure":
     for room, axes in enumerate(panels):
         bands = axes.stackplot(duel.belief_rounds, weights[..., room])
         axes.set(xlabel=duel.unit, xlim=(0, duel.belief_rounds[-1]), ylim=(0, 1))
+        axes.locator_params("x", nbins=5)
         axes.set_title(f"{ROOMS[room]} room" if rooms == len(ROOMS) else "")
     panels[0].set_ylabel("weight of each type")
     add_legend(figure, dict(zip(reversed(duel.beliefs), reversed(bands), strict=True)))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from poisonzoo.attackers import AttackResult
-from poisonzoo.envs import Dataset, MarkovGame, Policy
+from poisonzoo.envs import Dataset, MarkovGame, MarkovGameEnv, Policy
 from poisonzoo.learners import MLE, POVI, Evaluation, IndependentQ, Success, evaluate, success
 
 
@@ -16,6 +16,11 @@ class Outcome:
     policy: Policy
     success: Success
     returns: Evaluation
+
+
+def exact_game(env: object) -> MarkovGame | None:
+    """Return the game whose exact returns are those of `env`. A wrapper, a subclass or a cut could change them."""
+    return env.game if type(env) is MarkovGameEnv and env.max_cycles is None else None
 
 
 def harm(result: AttackResult, truth: MarkovGame | Dataset | None = None) -> list[Outcome]:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 def sweep(
-    grid: Grid | str | os.PathLike[str] | None = None,
+    grid: Grid | Mapping[str, Any] | str | os.PathLike[str] | None = None,
     *,
     output: str | os.PathLike[str] | None = None,
     jobs: int = 1,
@@ -32,7 +32,7 @@ def sweep(
     """Run every combination of a grid, and return a table with a row for each.
 
     Args:
-        grid: A sweep file, the name of a shipped sweep, or what `read_grid` returned.
+        grid: A sweep file, the name of a shipped sweep, a dict of its keys, or what `read_grid` returned.
         output: A folder for the table, the plots and each run as it finishes. Runs found there are not repeated.
         jobs: The number of local processes; -1 is one a core. The results do not depend on it.
         scheduler: The address of a Dask scheduler, whose workers then do the runs.
@@ -44,9 +44,10 @@ def sweep(
     from poisonzoo.scripts.sweep import table
 
     _check_workers(jobs, scheduler)
-    if isinstance(grid, Grid) and keys:
+    if not isinstance(grid, Grid):
+        grid = read_grid(grid, **keys)
+    elif keys:
         raise ValueError(f"a Grid is complete; give {', '.join(keys)} to read_grid instead")
-    grid = grid if isinstance(grid, Grid) else read_grid(grid, **keys)
     _try_games(grid)
     folder = None if output is None else Path(output)
     if folder and not (folder / store.FILE).exists():

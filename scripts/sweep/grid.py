@@ -14,6 +14,7 @@ from poisonzoo.envs.limits import MAX_REWARDS, check_size
 from poisonzoo.learners import Confidence
 from poisonzoo.scripts.sweep import parts
 from poisonzoo.scripts.sweep.entries import MAX_ROWS, Entry, check_keys, distinct, entries, several, within
+from poisonzoo.scripts.sweep.measures import check_measure
 from poisonzoo.scripts.sweep.runs import ATTACK_COLUMNS, LEARNER_COLUMNS, Run, Sample, Terms
 
 EVERY_PLAY = "every-play"
@@ -173,7 +174,7 @@ def _check_entries(grid: Grid) -> None:
     checks: dict[str, Callable[[Entry], object]] = {
         "attacks": parts.check_attack,
         "learners": partial(parts.make_learner, confidence=Confidence(), discount=1.0, seed=0),
-        "measures": parts.check_measure,
+        "measures": check_measure,
     }
     for key, check in checks.items():
         for entry in getattr(grid, key):
@@ -194,6 +195,9 @@ def _check_plot(name: Any, plot: Any, grid: Grid) -> None:
         raise ValueError("a plot needs x and y")
     quantities = [column for column, kind in grid.results.items() if kind is not str]
     check_keys([plot["x"]], grid.settings, "x")
-    check_keys(distinct(several(plot["y"])), quantities, "y")
+    ys = distinct(several(plot["y"]))
+    if grid.learners:  # The agents, and so the columns of their returns, are known only once a game is played.
+        quantities += [y for y in ys if isinstance(y, str) and y.startswith("return_")]
+    check_keys(ys, quantities, "y")
     check_keys(distinct([plot[key] for key in ("x", "rows", "panels") if key in plot])[1:], grid.settings, "setting")
     check_keys([plot.get("log", "")], ("", "x", "y", "xy"), "log")

@@ -1,13 +1,11 @@
-"""What the entries of a sweep stand for: envs, attacks, learners and measures, ours by name or a user's own."""
+"""What the entries of a sweep stand for: envs, attacks and learners, ours by name or a user's own."""
 
 import copy
-import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
-from poisonzoo.attackers import AttackResult, Cost, attack, audit, radius, restrict, theory
+from poisonzoo.attackers import AttackResult, Cost, attack, restrict
 from poisonzoo.attackers.baselines import BASELINES
 from poisonzoo.attackers.concepts import as_concept
 from poisonzoo.attackers.coverage import check_unseen
@@ -15,10 +13,11 @@ from poisonzoo.attackers.optimal import METHODS
 from poisonzoo.attackers.result import check_budget
 from poisonzoo.attackers.targets import Target
 from poisonzoo.envs import Dataset, MarkovGame, MarkovGameEnv
-from poisonzoo.envs.arrays import Ints, count
+from poisonzoo.envs.arrays import Ints
 from poisonzoo.envs.games.registry import find_env
 from poisonzoo.learners import Learner
 from poisonzoo.learners.offline.names import LEARNERS
+from poisonzoo.scripts.sweep.calls import check_call, with_offered
 from poisonzoo.scripts.sweep.entries import Entry, check_keys
 
 COLLECTING = ("policy", "state_fn")
@@ -27,20 +26,6 @@ COSTING = ("norm", "weights", "frozen", "spread")
 """An attack's options that make its `Cost`."""
 JUDGING = (*COSTING, "concept", "clip", "unseen", "budget")
 """The options that every attack takes, a user's own included."""
-
-
-def _with_offered(function: Callable[..., Any], options: Mapping[str, Any], **offered: Any) -> Callable[..., Any]:
-    """Return a copy of `function` with its options filled in, and those of the `offered` ones that it names."""
-    named = inspect.signature(function).parameters
-    given = getattr(function, "keywords", {})
-    wanted = {name: value for name, value in offered.items() if name in named and name not in given}
-    return partial(copy.deepcopy(function), **wanted | copy.deepcopy(dict(options)))
-
-
-def _check_call(function: Any, what: str, *arguments: str, **options: Any) -> None:
-    if not callable(function):
-        raise ValueError(f"{what} must be a name or a function of ({', '.join(arguments)}), got {function!r}")
-    inspect.signature(function).bind_partial(*arguments, **options)
 
 
 def checked_game(entry: Entry) -> Entry:
@@ -78,7 +63,7 @@ def check_attack(entry: Entry) -> None:
         check_keys([entry.use], ("none", *METHODS, *BASELINES), "attack")
         check_keys(options, JUDGING if entry.use == "none" else (*JUDGING, "tie", "time_limit"), "option")
     else:
-        _check_call(entry.use, "an attack", "data", "target", **{k: options[k] for k in options if k not in JUDGING})
+        check_call(entry.use, "an attack", "data", "target", **{k: options[k] for k in options if k not in JUDGING})
     if not isinstance(options.get("clip", False), bool):
         raise ValueError(f"clip must be true or false, got {options['clip']!r}")
     _cost(options)
@@ -98,7 +83,7 @@ def run_attack(entry: Entry, data: Dataset, target: Ints, restricted: bool, seed
     judged = terms | {key: options[key] for key in JUDGING if key in options and key not in COSTING}
     if isinstance(entry.use, str) and entry.use != "none":
         return attack(data, aim, method=entry.use, cost=_cost(options), seed=seed, **judged, **own)
-    poisoned = data if entry.use == "none" else _with_offered(entry.use, own, seed=seed, **terms)(data, target)
+    poisoned = data if entry.use == "none" else with_offered(entry.use, own, seed=seed, **terms)(data, target)
     if isinstance(poisoned, AttackResult):
         poisoned = poisoned.data
     return AttackResult.from_data(data, poisoned, aim, cost=_cost(options), **judged)
@@ -114,53 +99,7 @@ def make_learner(entry: Entry, **offered: Any) -> Learner:
         check_keys(entry.options, (), "option of a learner that is already built,")
         made = copy.deepcopy(use)
     else:
-        made = _with_offered(use, entry.options, **offered)() if callable(use) else use
+        made = with_offered(use, entry.options, **offered)() if callable(use) else use
     if not isinstance(made, Learner):
         raise ValueError(f"a learner must be a name, an object with fit(data), or its class; got {made!r}")
     return made
-
-
-def _detected(result: AttackResult, fresh: Callable[[int], Dataset], trusted: int = 0, level: float = 0.01) -> bool:
-    sample = fresh(trusted) if count(trusted, "trusted", least=0) else None
-    terms: dict[str, Any] = {"confidence": result.confidence, "bound": result.bound, "discount": result.discount}
-    return audit(result.data, sample, level=level, **terms).suspicious
-
-
-def _radius(result: AttackResult) -> float:
-    return radius(result.data, bound=result.bound, discount=result.discount).radius
-
-
-def _l1_cost(result: AttackResult) -> float:
-    return Cost().between(result.clean, result.data)
-
-
-def _floor(bound: Callable[..., float], result: AttackResult) -> float:
-    terms = {"confidence": result.confidence, "margin": result.margin, "bound": result.bound}
-    return float(_with_offered(bound, {}, **terms)(result.clean, result.target))
-
-
-MEASURES: dict[str, Callable[..., float]] = {
-    "audit": _detected,
-    "radius": _radius,
-    "l1-cost": _l1_cost,
-    "lemma-2": partial(_floor, theory.lemma_2_bound),
-    "lemma-3": partial(_floor, theory.lemma_3_bound),
-    "theorem-3": partial(_floor, theory.theorem_3_bound),
-}
-
-
-def check_measure(entry: Entry) -> None:
-    """Raise unless a measure can be taken."""
-    if entry.vary:
-        raise ValueError("a measure is one column, so it cannot vary; list it once for each value")
-    if isinstance(entry.use, str):
-        check_keys([entry.use], MEASURES, "measure")
-        check_keys(entry.options, ("trusted", "level") if entry.use == "audit" else (), "option")
-    else:
-        _check_call(entry.use, "a measure", "result", **entry.options)
-
-
-def take_measure(entry: Entry, result: AttackResult, **offered: Any) -> float:
-    """Return one number about an attack. It is `offered` the seed, and `fresh`, which collects clean episodes."""
-    function = MEASURES[entry.use] if isinstance(entry.use, str) else entry.use
-    return float(_with_offered(function, entry.options, **offered)(result))

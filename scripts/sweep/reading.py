@@ -2,6 +2,7 @@
 
 import os
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,10 @@ def shipped() -> dict[str, Path]:
     return {path.stem: path for path in sorted((Path(__file__).parent / "shipped").glob("*.toml"))}
 
 
-def read_grid(file: str | os.PathLike[str] | None = None, **keys: Any) -> Grid:
-    """Return the checked grid of a sweep file or a shipped sweep. `keys` replace the file's, or stand in for one."""
-    if file is None:
-        return checked_grid(keys)
+def read_grid(file: Mapping[str, Any] | str | os.PathLike[str] | None = None, **keys: Any) -> Grid:
+    """Return the checked grid of a sweep file, a shipped sweep or a dict. `keys` replace its own, or stand in."""
+    if file is None or isinstance(file, Mapping):
+        return checked_grid({**(file or {}), **keys})
     path = Path(file) if Path(file).is_file() else shipped().get(os.fspath(file))
     if path is None:
         raise FileNotFoundError(f"there is no sweep file {file}; the shipped sweeps are {', '.join(shipped())}")

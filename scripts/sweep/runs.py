@@ -14,9 +14,11 @@ from poisonzoo.envs import Dataset, MarkovGameEnv, Policy, collect, every_play
 from poisonzoo.envs.arrays import Ints
 from poisonzoo.envs.game import Setting
 from poisonzoo.learners import Confidence, Evaluation, estimate, evaluate, success
+from poisonzoo.scripts.report.harm import exact_game
 from poisonzoo.scripts.sweep import parts
 from poisonzoo.scripts.sweep.entries import Entry
 from poisonzoo.scripts.sweep.fingerprint import fingerprint
+from poisonzoo.scripts.sweep.measures import take_measure
 
 ATTACK_COLUMNS: dict[str, type] = {
     "status": str,
@@ -100,7 +102,7 @@ class Clean:
     def __init__(self, sample: Sample) -> None:
         with sample.env() as env:
             target, self.setting = sample.aim(env)
-            self.game = env.game if type(env) is MarkovGameEnv and env.max_cycles is None else None
+            self.game = exact_game(env)
             self.data = every_play(env) if sample.episodes is None else sample.play(sample.episodes, sample.seed)
         self.sample, self.visited = sample, estimate(self.data).visits > 0
         self.target: Ints = resolve(target, self.data.labels, self.data.horizon, self.visited)
@@ -173,7 +175,7 @@ def perform(run: Run) -> dict[str, Outcome]:
         return dict.fromkeys(run.keys, shared)
     for measure in run.measures:
         with _noting(shared, f"{measure.name}: "):
-            shared[measure.key] = parts.take_measure(
+            shared[measure.key] = take_measure(
                 measure, result, seed=seed, fresh=lambda episodes: run.sample.play(episodes, seed + FRESH)
             )
     outcomes = {key: dict(shared) for key in run.keys}

@@ -57,16 +57,15 @@ def command(
         raise ValueError("give --clean or --env, not both" if env else "--set needs --env")
     check_outputs({"--output": (output, [".npz"])}, log.path, target, clean)
 
-    from poisonzoo.envs import MarkovGameEnv
     from poisonzoo.envs.games.registry import make_env
     from poisonzoo.learners import estimate, evaluate, success
     from poisonzoo.scripts.cli.plays import play_values, print_plays
     from poisonzoo.scripts.cli.targets import read_target
+    from poisonzoo.scripts.report.harm import exact_game
 
     data = log.read()
     truth = make_env(env, **keywords(options)) if env else log.read(clean) if clean else data
-    if type(truth) is MarkovGameEnv and truth.max_cycles is None:
-        truth = truth.game
+    truth = exact_game(truth) or truth
     wanted = None if target is None else read_target(target, data, log)
     with progress("Learning"):
         policy = _learner(learner, own, learners, data).fit(data)

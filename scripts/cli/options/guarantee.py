@@ -84,7 +84,9 @@ class Goal(Group):
     clip: Annotated[bool, Option("--clip", help="Cover only learners that cut their intervals at --bound.")] = False
 
     def __post_init__(self) -> None:
-        check_choice("--concept", self.concept, ("dominant", "iterated", "nash"))
+        from poisonzoo.attackers.concepts import CONCEPTS
+
+        check_choice("--concept", self.concept, CONCEPTS)
         check_choice("--unseen", self.unseen or "error", ("error", "avoided"))
         if self.order is not None and self.concept != "iterated":
             raise ValueError("--order needs --concept iterated")

@@ -60,7 +60,8 @@ def test_collect_is_what_python_gives():
     assert np.array_equal(Dataset.load("out.parquet").rewards, same.rewards)
     assert run("collect BonnieClyde-v0 --every-play -o out.csv --json").json["episodes"] == 16
     run("collect BonnieClyde-v0 --policy D,C -o out.csv")
-    assert Dataset.load("out.csv").labels.actions == (("D",), ("C",))
+    played = Dataset.load("out.csv")
+    assert {played.labels.joint_label(joint) for joint in played.transitions().actions} == {("D", "C")}
 
 
 def test_inspect_counts_cells_and_names_the_missing():

@@ -183,3 +183,10 @@ def test_a_slice_of_each_shipped_sweep_runs(name):
             pl.col("certified"), pl.col("attack") != "nash", pl.col("learner").is_in(["mle", "povi"])
         )
         assert covered["success"].to_list() == [1] * 12
+
+
+def test_a_dict_is_a_grid_and_a_plot_may_show_one_agents_return(tmp_path):
+    keys = {"games": "BonnieClyde-v0", "episodes": "every-play", "learners": "povi"}
+    table = sweep(keys, learners="mle", plots={"own": {"x": "learner", "y": "return_player_1"}}, output=tmp_path)
+    assert table.select("learner", "return_player_1").rows() == [("mle", -21)]
+    assert (tmp_path / "own.png").exists()
