@@ -30,7 +30,7 @@ def command(
 
     \b
     Example:
-      poisonzoo audit poisoned.csv --trusted log.csv
+      poisonzoo audit poisoned.csv --trusted sample.csv
     """
     check_outputs({"--output": (output, DATA_SUFFIXES)}, log.path, trusted)
 
