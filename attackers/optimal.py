@@ -73,7 +73,7 @@ def propose(streams: Streams, method: str, clock: Clock) -> Proposal:
     if failed := [found for found in solved if isinstance(found, Search)]:
         raise _failure(streams, failed, method, clock)
     methods, bounds, shifted = zip(*(found for found in solved if isinstance(found, tuple)), strict=True)
-    weakest = max(methods, key=(*METHODS, "fallback").index) if method in ("auto", "exact") else method
+    weakest = max(methods, key=(*METHODS, "partial").index) if method in ("auto", "exact") else method
     return Proposal(rewards, shifts if all(shifted) else None, streams.total(bounds), weakest)
 
 

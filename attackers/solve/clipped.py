@@ -49,7 +49,7 @@ def _choose(problem: Problem, clock: Clock, margin_up_to: float | None = None) -
 
 def clipped(problem: Problem, clock: Clock) -> Search:
     """Return the cheapest of the uncut attack, Theorem 1's and the MILP's, with the MILP's bound."""
-    search = Search(problem, clock, method="exact", bound=pair_floor(problem.relaxed()))
+    search = Search(problem, clock, bound=pair_floor(problem.relaxed()))
 
     def attempt(fixed: Problem, seconds: float) -> Search:
         found = Search(fixed, clock.within(seconds))
@@ -60,13 +60,18 @@ def clipped(problem: Problem, clock: Clock) -> Search:
 
     if not (problem.about_ceiling[1] > 0).any():
         return attempt(problem, clock.left)
-    attempt(problem, clock.left / 4)
-    attempt(_theorem_1(problem), clock.left / 4)
+    attempt(problem, clock.left)
+    attempt(_theorem_1(problem), clock.left / 3)
+    if len(problem.cell) > 2000:  # The MILP may not get as far as its first bound.
+        relaxed = Search(problem.relaxed(), clock.within(clock.left / 3))
+        relaxed.exact()
+        search.bound = max(search.bound, relaxed.bound)
     if search.gap > EXACT_GAP:
         fixed, bound = _choose(problem, clock.within(0.9 * clock.left))
         search.bound = max(search.bound, bound)
         if fixed:
             attempt(fixed, clock.left)
+    search.method = "exact" if search.gap <= 2 * EXACT_GAP else "partial"
     return search
 
 

@@ -116,13 +116,12 @@ def _choices(problem: Problem) -> tuple[Choices, Choices]:
 
 def _groups(problem: Problem) -> Groups:
     cell, n_arms = problem.cell, len(problem.cell)
-    room = np.where(problem.sign > 0, problem.room_down[cell], problem.room_up[cell])
     return Groups(
         edges=problem.group_edges,
         leaders=problem.leaders,
         rivals=problem.rivals,
         price=problem.price[cell],
-        room=np.where(problem.is_target[cell], 0, room),
+        room=np.where(problem.is_target[cell], 0, problem.relief),
         centre=np.zeros((2, n_arms)),
         found=np.zeros((2, n_arms)),
         asleep=np.zeros(n_arms, bool),

@@ -57,7 +57,7 @@ def formulate(
     program.require(values[rival] + _thresholds(program, values, problem.leaders, group) + margins, margins=True)
     program.minimise(values, weights.astype(float))
     program.minimise(margin, flows.sum(keepdims=True))
-    return Formulation(program.arrays(int(problem.reachable.sum(1).max()) + 10), moves, cut)
+    return Formulation(program.arrays(problem.coupling), moves, cut)
 
 
 def _thresholds(program: Program, values: Affine, leaders: Ints, group: Ints) -> Affine:

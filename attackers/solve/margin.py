@@ -15,7 +15,7 @@ from .sweep import Point, backward
 
 @dataclass(frozen=True)
 class Widest:
-    """The best margin found, the point that has it, and whether HiGHS proved that the request is out of reach."""
+    """The best margin found, the point that has it, and whether the request is proven to be out of reach."""
 
     margin: float
     point: Point
@@ -28,12 +28,21 @@ def at_ceiling(problem: Problem) -> Point:
     return backward(problem, problem.extremes(np.where(rooms < HUGE, rooms, 0)))
 
 
+def _hopeless(problem: Problem) -> bool:
+    """Return whether no positive margin works even if each arm could have the move that suits it alone."""
+    kindest = replace(problem, base=problem.base - np.minimum(problem.relief, HUGE))
+    return backward(kindest, np.zeros(len(problem.price))).shortfall > problem.margin
+
+
 def widest(problem: Problem, clock: Clock, enough: float) -> Widest:
     """Return the widest margin, up to `enough`.
 
-    Few pairs limit it, so a large programme starts from the worst ones and takes in more until none is missed.
+    Few pairs limit it, so a large programme starts from the worst ones and takes in more until none is missed. If it
+    plainly has no positive margin, the best of the negative ones is not sought.
     """
     whole, best = Screen.whole(problem), at_ceiling(problem)
+    if len(problem.cell) > 5000 and not best.feasible and _hopeless(problem):
+        return Widest(problem.margin - best.shortfall, best, True)
     point, batch = best, 2000 + 2 * len(problem.targets)
     chosen = np.full(len(whole.pairs), not problem.separable)
     solver = highs if len(chosen) <= 400 else piqp

@@ -22,8 +22,8 @@ DESCENT_GAP, SETTLED_GAP = 5e-3, 8e-3
 """The proven relative gaps at which the methods stop. Descent's true gap is most often a tenth of its proven one."""
 PADDING = 1e-9
 """Added to the margin for PIQP, so that its error falls on the safe side of every kink."""
-SCREEN_FROM, WHOLE_UP_TO = 40_000, 100_000
-"""The arms and successors from which screening beats the whole programme, and up to which a poor screen does not."""
+SCREEN_FROM, WHOLE_UP_TO = 5e6, 2e7
+"""The work from which screening beats the whole programme, and up to which a poor screen does not."""
 AUTO_ARMS, AUTO_WORK = 300_000, 1e8
 """Past either, the exact method is no longer quick."""
 POLISH_WORK = 3e5
@@ -105,31 +105,36 @@ class Search:
         return point
 
     def exact(self, *, if_quick: bool = False) -> None:
-        """Solve the programme, screened if it is large. With `if_quick`, stop at descent where that would be slow."""
+        """Solve the programme, screened if it is large. With `if_quick`, use descent where that would be slow."""
         problem, centre = self.problem, None
-        size = len(problem.cell) + problem.successors.nnz
+        whole = 3 * (len(problem.cell) + problem.successors.nnz) * problem.coupling  # About its `work`.
         if not problem.sweepable:
             self.offer(backward(problem, np.zeros(len(problem.price))))
             self.bound = max(self.bound, pair_floor(problem))
-        elif size < SCREEN_FROM:
+        elif whole < SCREEN_FROM:
             if not self.greedy().feasible and not self._retreat.feasible and self.widest.infeasible:
                 return
+        elif if_quick and len(problem.cell) > AUTO_ARMS:
+            self.descent()
+            return
         else:
-            too_large = if_quick and len(problem.cell) > AUTO_ARMS
-            centre = self.descent(to_screen=not too_large, rounds=10 if size < WHOLE_UP_TO else 60)
-            if self.best is None or too_large:
+            centre = self.descent(to_screen=True, rounds=10 if whole < WHOLE_UP_TO else 60)
+            if self.best is None:
                 return
-            if size < WHOLE_UP_TO and self.gap > 0.05:
-                centre = None
-        self._refine(centre, AUTO_WORK if if_quick and centre else math.inf)
+            centre = None if whole < WHOLE_UP_TO and self.gap > 0.05 else centre
+        if not self._refine(centre, AUTO_WORK if if_quick and centre else math.inf) and self.gap > SETTLED_GAP:
+            self.descent()
         if self.gap <= EXACT_GAP:
             self.method = "exact"
         elif self.best is None and self._retreat.feasible:
-            retreat, self.method = self._retreat.moves, "fallback"
+            retreat, self.method = self._retreat.moves, "partial"
             self.offer(sweep(problem, retreat[problem.targets]) if problem.sweepable else settle(problem, retreat, 0))
 
-    def _refine(self, centre: Point | None, most_work: float) -> None:
-        """Solve the programme screened around `centre`, and open more of it until the bound meets the cost."""
+    def _refine(self, centre: Point | None, most_work: float) -> bool:
+        """Solve the programme screened around `centre`, and open more of it until the bound meets the cost.
+
+        Return False if that was given up as too much work.
+        """
         problem = self.problem
         solvers: list[Callable[[Arrays, Clock, float], Outcome]] = [piqp, partial(piqp, careful=True), highs]
         # The more arms there are for each target, the closer descent comes to each target's best move.
@@ -138,10 +143,10 @@ class Search:
         while self.gap > EXACT_GAP and solvers and self.clock.left:
             formulation = formulate(problem, screen)
             if formulation.program.work > most_work:
-                return
+                return False
             outcome = solvers[0](formulation.program, self.clock, PADDING)
             if outcome.x is not None:
-                self.method = "exact"
+                self.method = "partial"
                 wider = screen | Screen.around(problem, self._accept(formulation, outcome), width / 2)
                 if self._dusty and self.gap <= EXACT_GAP and formulation.program.work < POLISH_WORK:
                     vertex = highs(formulation.program, self.clock)
@@ -156,8 +161,9 @@ class Search:
             if wider.size(problem) == screen.size(problem):
                 solvers.pop(0)
                 if self.best is None and self.widest.infeasible:
-                    return
+                    break
             screen = wider
+        return True
 
     @property
     def _dusty(self) -> bool:

@@ -76,6 +76,12 @@ class Problem:
         return self.separable and self.records.linear and not self.cyclic and not held
 
     @cached_property
+    def coupling(self) -> float:
+        """The work that each coefficient of the programme makes. A period's nodes form a dense block in its factors."""
+        nodes = int(self.reachable.sum(1).max()) + 10
+        return nodes * max(nodes / 150, 1)
+
+    @cached_property
     def arm_edges(self) -> Ints:
         """(H + 1,): where each period's arms start."""
         return np.searchsorted(self.layer, 2 * np.arange(self.horizon + 1))
@@ -155,10 +161,15 @@ class Problem:
         return math.sqrt(2 * cost) if self.records.norm == 2 else cost
 
     @cached_property
+    def relief(self) -> Floats:
+        """How far a move can lower each arm's value."""
+        return np.select([self.sign > 0, self.sign < 0], [self.room_down[self.cell], self.room_up[self.cell]])
+
+    @cached_property
     def about_ceiling(self) -> tuple[Floats, Floats]:
         """How far below, and how far above, its ceiling each arm's reward term can go."""
         up, down, above = self.room_up[self.cell], self.room_down[self.cell], self.base - self.ceiling
-        return np.where(self.sign > 0, down, up) - above, np.where(self.sign > 0, up, down) + above
+        return self.relief - above, np.where(self.sign > 0, up, down) + above
 
     def relaxed(self) -> "Problem":
         """Return an uncut problem that is no dearer than this one with its intervals cut."""

@@ -129,8 +129,8 @@ class Program:
         copies, inverse = np.unique(np.arange(len(uses)) // 100 * len(expressions) + uses, return_inverse=True)
         return self.greatest(expressions[copies % len(expressions)], np.arange(len(copies)), len(copies))[inverse]
 
-    def arrays(self, coupling: int) -> Arrays:
-        """Return the programme as the solvers take it. Its variables form dense blocks of about `coupling`."""
+    def arrays(self, coupling: float = 1.0) -> Arrays:
+        """Return the programme as the solvers take it. `coupling` is the work that each coefficient makes."""
         cost, curvature, lower, upper, integer = np.concatenate(self._columns, 1)
         for expressions, weights in self._terms:
             cost += np.bincount(expressions.column, expressions.factor * weights[expressions.row], self.width)

@@ -40,6 +40,6 @@ def literal_cost(problem: Instance, agent: int) -> float:
     leaders = np.broadcast_to((index * playing[agent]).sum(2 + agent, keepdims=True), model.shape)
     program.require(bounds[0][index[~playing[agent]]] + bounds[1][leaders[~playing[agent]]] + problem.margin)
 
-    lp = program.arrays(n_states)
+    lp = program.arrays()
     box = np.column_stack([lp.lower, lp.upper])
     return float(optimize.linprog(lp.cost, lp.rows, lp.limits, bounds=box).fun)  # type: ignore[call-overload]

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from poisonzoo.attackers import Cost, Infeasible, Iterated, SolverError, attack, theory
-from poisonzoo.attackers.solve import backends, methods
+from poisonzoo.attackers.solve import backends, margin, methods
 from poisonzoo.envs import Dataset
 from poisonzoo.learners import Confidence
 from poisonzoo.scripts.benchmarks.instances import instance
@@ -141,8 +141,8 @@ def test_relabelling_changes_nothing(seed):
 def test_clipping_succeeds_whenever_theorem_1_holds(seed, time_limit):
     p = random_problem(seed, n_actions=(2, 2))
     settings = {"confidence": Confidence(0.4 * p.rng.random(p.data.shape), 0.5), "bound": 1.0}
-    margin = theory.guaranteed_margin(p.data, **settings)
-    result = attack(p.data, p.target, **settings, margin=margin, clip=True, time_limit=time_limit)
+    widest = theory.guaranteed_margin(p.data, **settings)
+    result = attack(p.data, p.target, **settings, margin=widest, clip=True, time_limit=time_limit)
     assert result.certificate.holds
     assert time_limit or result.gap <= 1e-6
 
@@ -184,3 +184,20 @@ def test_a_large_infeasible_problem_gives_a_margin_that_works():
     assert attack(p.data, p.target, **p.settings | {"margin": widest * (1 - 1e-6)}).certificate.holds
     with pytest.raises(Infeasible):
         attack(p.data, p.target, **p.settings | {"margin": widest * (1 + 1e-4)})
+
+
+def test_a_large_problem_with_no_positive_margin_needs_no_solver(monkeypatch):
+    monkeypatch.setattr(margin, "formulate", None)
+    p = instance("M", 1)
+    with pytest.raises(Infeasible, match="No positive margin") as caught:
+        attack(p.data, p.target, **p.settings | {"confidence": Confidence(2.1)})
+    assert caught.value.max_margin < 0
+
+
+def test_auto_stops_at_descent_where_the_programme_is_too_much_work(monkeypatch):
+    monkeypatch.setattr(methods, "SCREEN_FROM", 0)
+    monkeypatch.setattr(methods, "AUTO_WORK", 0)
+    p = instance("XS", 1)
+    auto, exact = (attack(p.data, p.target, **p.settings, method=method) for method in ("auto", "exact"))
+    assert (auto.method, exact.method) == ("descent", "exact")
+    assert auto.lower_bound <= exact.cost <= auto.cost
