@@ -13,10 +13,13 @@ import numpy as np
 from scipy import sparse
 
 from ...envs import MarkovGame
-from ...envs.arrays import Floats
+from ...envs.arrays import Bools, Floats
 from ...learners import estimate
 from ..errors import SolverError
 from ..threads import in_threads
+
+ROW_SCALE = 1024
+"""HiGHS ignores coefficients below 1e-9. Chances can be that small, and together matter."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +60,12 @@ def _conditions(design: Design) -> tuple[sparse.csr_array, sparse.csr_array]:
     return against, sparse.csr_array(against @ (onward - here))
 
 
+def _implied(design: Design) -> Bools:
+    """Mark one equality a stage that follows from the others, as rounding could make it contradict them."""
+    likeliest = design.q.argmax(-1, keepdims=True) == np.arange(design.q.shape[-1])
+    return np.concatenate([np.zeros(design.p.shape, bool), likeliest], None)
+
+
 def _solve(design: Design, bound: float, *, widest: bool) -> tuple[Floats, float] | None:
     """Solve for the rises and falls of R, then v, the value at the start, and the margin, all scaled to unit size."""
     from scipy.optimize import linprog
@@ -77,8 +86,10 @@ def _solve(design: Design, bound: float, *, widest: bool) -> tuple[Floats, float
     highest: list[Any] = [bound - start, bound + start, np.full(stages, np.inf), high, design.margin]
     ranges = np.stack([np.hstack([*lowest, -np.inf if widest else design.margin]), np.hstack(highest)], 1) / unit
     costs = np.hstack([np.full(2 * len(start), not widest), np.zeros(stages + 1), -1.0 * widest])
-    options: Any = {"primal_feasibility_tolerance": 1e-10}
-    program: Any = costs, matrix[off], limits[off], matrix[~off], limits[~off], ranges
+    options: Any = {"primal_feasibility_tolerance": ROW_SCALE * 1e-10}
+    matrix, limits = ROW_SCALE * matrix, ROW_SCALE * limits
+    equal = ~off & ~np.append(_implied(design), False)
+    program: Any = costs, matrix[off], limits[off], matrix[equal], limits[equal], ranges
     (result,) = in_threads(lambda arguments: linprog(*arguments, method="highs-ipm", options=options), [program])
     if result.status == 2:
         return None

@@ -126,3 +126,11 @@ def test_a_common_offset_moves_only_the_value():
     plain = modify_game(game, target, margin=0.01, value_range=(1, 2))
     raised = modify_game(game + 1e9, target, margin=0.01, value_range=(1e9 + 1, 1e9 + 2))
     assert (raised.lower_bound, raised.value - 1e9) == pytest.approx((plain.lower_bound, plain.value), abs=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_chances_too_small_for_the_solver_to_see_do_not_make_it_infeasible(seed):
+    rng = np.random.default_rng(seed)
+    target = np.append(rng.dirichlet(np.ones(3)) * (1 - 2.7e-9), [9e-10] * 3)
+    result = modify_game(rng.normal(size=(6, 6)) + 3, (np.full(6, 1 / 6), target), margin=0.1, value_range=(0, 0))
+    assert np.abs(result.game @ target).max() < 1e-7
