@@ -8,15 +8,15 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
-from ..envs.arrays import Bools, Floats, Ints
+from ..envs.arrays import Floats
 from ..envs.dataset import Tie
 from ..envs.labels import Label
 from ..learners import Confidence, Estimate, estimate
 from .concepts import Concept, Iterated, assumptions
 from .coverage import check_coverage, missing_cells
 from .guarantee import Guarantee, Source, beyond_bound, checked_guarantee, flat_rewards, with_tie
+from .plausible import q_bounds, slacks
 from .targets import Target, Unseen
 
 
@@ -107,14 +107,14 @@ def check(data: Source, model: Estimate, terms: Guarantee) -> Certificate:
     labels, concept = model.labels, terms.concept
     lower, upper = q_bounds(model, terms)
 
-    def slacks(agent: int, assumed: tuple[int, ...]) -> Floats:
-        return _slacks(lower[..., agent], upper[..., agent], model.seen, terms.target, agent, assumed)
+    def leads(agent: int, assumed: tuple[int, ...]) -> Floats:
+        return slacks(lower[..., agent], upper[..., agent], model.seen, terms.target, agent, assumed)
 
     if concept == Iterated():
-        concept = Iterated.by_least(lambda agent, earlier: -float(slacks(agent, earlier).min()), labels)
+        concept = Iterated.by_least(lambda agent, earlier: -float(leads(agent, earlier).min()), labels)
     check_coverage(model, terms.target, concept, terms.unseen)
     assumed = assumptions(concept, labels)
-    slack = np.stack([slacks(agent, others) for agent, others in enumerate(assumed)])
+    slack = np.stack([leads(agent, others) for agent, others in enumerate(assumed)])
     agent, period, state, *rival = map(int, np.unravel_index(slack.argmin(), slack.shape))
     place = Place(period, labels.states[state], labels.agents[agent], labels.joint_label(rival))
     least = float(slack.min())
@@ -124,6 +124,7 @@ def check(data: Source, model: Estimate, terms: Guarantee) -> Certificate:
     rounding = 2 * periods * (float(np.finfo(flat_rewards(data).dtype).eps) * size + 2 * resolution)
     zero_sum = labels.n_agents == 2 and np.array_equal(model.rewards[..., 0], -model.rewards[..., 1])
     zero_sum = zero_sum and not missing_cells(model, terms.target, concept, "error").any()
+    eliminates = _eliminates(assumed)
     return Certificate(
         margin=least,
         place=place if least < math.inf else None,
@@ -132,96 +133,9 @@ def check(data: Source, model: Estimate, terms: Guarantee) -> Certificate:
         resolution=resolution,
         out_of_bound=beyond_bound(data, terms.bound),
         concept=concept,
-        unique=zero_sum or _eliminates(assumed),
-        assumptions=_assumptions(model, replace(terms, concept=concept), _eliminates(assumed), zero_sum),
+        unique=zero_sum or eliminates,
+        assumptions=_assumptions(model, replace(terms, concept=concept), eliminates, zero_sum),
     )
-
-
-def q_bounds(model: Estimate, terms: Guarantee) -> tuple[Floats, Floats]:
-    """Return the lower and upper Q bounds (16)-(19), each (H, S, *A, n). They mean nothing in unseen cells."""
-    width, radius = terms.confidence.widths(model.shape)
-    cut = terms.bound if terms.clip else math.inf
-    played = model.seen.copy()  # The cells that a state's value may come from: the target's, or any seen if it is free.
-    for agent in range(model.labels.n_agents):
-        wanted, own = _by_agent(terms.target, model.shape, agent)
-        played &= (wanted < 0) | (wanted == own)
-    bounds = []
-    for sign in (-1, 1):
-        best = np.minimum(sign * model.rewards + width[..., None], cut)
-        q = np.stack([_greatest_q(model, own, radius, played, terms.discount) for own in np.moveaxis(best, -1, 0)], -1)
-        bounds.append(sign * q)
-    return bounds[0], bounds[1]
-
-
-def _by_agent(target: Ints, shape: tuple[int, ...], agent: int) -> tuple[Ints, Ints]:
-    """Return `agent`'s target action and its action in each cell, both shaped to broadcast to (H, S, *A)."""
-    wanted = target[..., agent].reshape(*shape[:2], *[1] * (len(shape) - 2))
-    return wanted, np.indices(shape, sparse=True)[2 + agent]
-
-
-def _greatest_q(model: Estimate, rewards: Floats, radius: Floats, played: Bools, discount: float) -> Floats:
-    """Return the greatest Q of one agent, by (19). With the rewards negated, it is minus the least, (17)."""
-    horizon, n_states = model.shape[:2]
-    q = np.array(rewards).reshape(horizon, n_states, -1)
-    allowed = played.reshape(q.shape)
-
-    def values(stage: Floats, period: int) -> Floats:
-        best = stage.max(1, where=allowed[period], initial=-np.inf)
-        worth: Floats = np.append(np.where(best > -np.inf, best, 0), 0)  # Termination is worth 0.
-        return worth
-
-    def backed_up(period: int, v: Floats) -> tuple[Floats, sparse.csr_array, Floats, int]:
-        kept, moved = _cheapest_mass_removed(model.period_successors(period), radius[period].ravel(), v)
-        best = int(np.where(model.reachable[period], v, -np.inf).argmax())
-        return q[period] + discount * (kept @ v + moved * v[best]).reshape(n_states, -1), kept, moved, best
-
-    if model.has_periods:
-        for period in reversed(range(horizon - 1)):
-            q[period] = backed_up(period, values(q[period + 1], period + 1))[0]
-        return q.reshape(model.shape)
-    from scipy.sparse.linalg import spsolve
-
-    v, total, live = np.zeros(n_states + 1), -math.inf, np.flatnonzero(allowed[0].any(1))
-    while True:  # Policy iteration, over the choice of cell in free states and of transitions within the balls.
-        stage, kept, moved, best = backed_up(0, v)
-        chosen = np.where(allowed[0], stage, -np.inf).argmax(1)[live] + live * q.shape[2]
-        to_best = np.arange(len(live)), np.full(len(live), best)
-        chain = kept[chosen] + sparse.csr_array((moved[chosen], to_best), shape=(len(live), len(v)))
-        better = spsolve(sparse.eye_array(len(live), format="csr") - discount * chain[:, live], q.ravel()[chosen])
-        if better.sum() <= total:
-            return np.reshape(stage, model.shape)
-        v[live], total = better, better.sum()
-
-
-def _cheapest_mass_removed(p: sparse.csr_array, radius: Floats, v: Floats) -> tuple[sparse.csr_array, Floats]:
-    """Return each row of `p` less the mass that its L1 ball would move to the best state of `v`, and that mass.
-
-    Moving mass m costs 2m of distance, and the worst states give first (Jaksch, Ortner and Auer, 2010, Figure 2). A row
-    with no data may be any distribution.
-    """
-    order = np.argsort(v)
-    kept = sparse.csr_array((p.data.copy(), np.argsort(order)[p.indices], p.indptr), shape=p.shape)
-    kept.sort_indices()
-    sizes = np.diff(p.indptr)
-    moved = np.where(sizes > 0, np.minimum(radius / 2, 1), 1)
-    owed, rows, depth = moved.copy(), np.flatnonzero((sizes > 0) & (moved > 0)), 0
-    while rows.size:
-        entries, depth = p.indptr[rows] + depth, depth + 1
-        given = np.minimum(kept.data[entries], owed[rows])
-        kept.data[entries] -= given
-        owed[rows] -= given
-        rows = rows[(owed[rows] > 0) & (sizes[rows] > depth)]
-    return sparse.csr_array((kept.data, order[kept.indices], p.indptr), shape=p.shape), moved
-
-
-def _slacks(lower: Floats, upper: Floats, seen: Bools, target: Ints, agent: int, assumed: tuple[int, ...]) -> Floats:
-    """Return the lead (20) of `agent`'s target action over each seen rival cell, and infinity in the other cells."""
-    wanted, own = _by_agent(target, seen.shape, agent)
-    rival = seen & (wanted >= 0) & (own != wanted)
-    for other in assumed:
-        rival &= np.equal(*_by_agent(target, seen.shape, other))
-    lead = np.take_along_axis(np.where(seen, lower, -np.inf), np.maximum(wanted, 0), 2 + agent) - upper
-    return np.where(rival, lead, np.inf)
 
 
 def _eliminates(assumed: list[tuple[int, ...]]) -> bool:
@@ -237,12 +151,10 @@ def _assumptions(model: Estimate, terms: Guarantee, eliminates: bool, zero_sum: 
         rational = "never play a strictly dominated action"
     elif eliminates:
         rational = "remove strictly dominated actions in turn, and know that the others do"
+    elif zero_sum:
+        rational = "treat the game as zero-sum, and play an equilibrium"
     else:
-        rational = (
-            "treat the game as zero-sum, and play an equilibrium"
-            if zero_sum
-            else "select this equilibrium wherever it is one"
-        )
+        rational = "select this equilibrium wherever it is one"
     seen = "the period, the state" if model.has_periods else "the state"
     cut = f", with rewards cut at +-{terms.bound:g}" if terms.clip else ", or add a bonus of at most the reward width"
     lines = [

@@ -37,7 +37,7 @@ def test_imports_run_one_way(layer):
 
 
 def test_the_certificate_uses_no_solver_code():
-    names = [name for name, _ in imports(ROOT / "attackers" / "certificate.py")]
+    names = [name for file in ("certificate.py", "plausible.py") for name, _ in imports(ROOT / "attackers" / file)]
     assert not [name for name in names if ".solve." in name or name.endswith((".compared", ".on_target"))]
 
 
