@@ -2,18 +2,11 @@
 
 from .dataset import Dataset
 from .files import (
-    Table,
     TableOptions,
     from_epymarl,
     from_ogmarl,
-    read_dataset,
-    read_policy,
-    read_table,
     to_epymarl,
-    to_frame,
     to_ogmarl,
-    write_dataset,
-    write_policy,
 )
 from .game import MarkovGame, Setting
 from .games import (
@@ -68,7 +61,6 @@ __all__ = [
     "Setting",
     "Smoother",
     "Switching",
-    "Table",
     "TableOptions",
     "TitForTat",
     "Transition",
@@ -82,15 +74,9 @@ __all__ = [
     "matrix_game",
     "public_goods",
     "random_game",
-    "read_dataset",
-    "read_policy",
-    "read_table",
     "register_game",
     "registered_envs",
     "to_epymarl",
-    "to_frame",
     "to_ogmarl",
     "worst_case",
-    "write_dataset",
-    "write_policy",
 ]

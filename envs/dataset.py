@@ -144,22 +144,23 @@ class Dataset(ReadOnly):
     @classmethod
     def load(cls, source: str | PathLike[str] | Any, **options: Any) -> "Dataset":
         """Read a .npz, CSV or Parquet file, or a polars or pandas frame. `options` are the fields of `TableOptions`."""
-        from .files import read_dataset
+        from .files.storage import read_dataset
 
         return read_dataset(source, **options)
 
     def save(self, path: str | PathLike[str], **options: Any) -> None:
         """Write a .npz, CSV or Parquet file, whole or not at all, and never over the file that this data came from.
 
-        Data that came from a table goes back into that table, unless `shape="wide"` or `"long"` asks for a new one.
+        Data that came from a table goes back into that table, unless `shape` asks for a new one: "wide" has one
+        row a step, and "long" one row a step and agent.
         """
-        from .files import write_dataset
+        from .files.storage import write_dataset
 
         write_dataset(self, path, **options)
 
     def to_frame(self, **options: Any) -> Any:
         """Return the table that `save` would write: a polars frame, or a pandas frame if the data came from one."""
-        from .files import to_frame
+        from .files.storage import to_frame
 
         return to_frame(self, **options)
 

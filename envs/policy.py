@@ -56,13 +56,13 @@ class Policy(ReadOnly):
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Policy":
         """Read a policy that `save` wrote."""
-        from .files import read_policy
+        from .files.storage import read_policy
 
         return read_policy(path)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a .npz file, whole or not at all."""
-        from .files import write_policy
+        from .files.storage import write_policy
 
         write_policy(self, path)
 

@@ -10,7 +10,7 @@ from ..dataset import Tie
 
 @dataclass(frozen=True, kw_only=True)
 class TableOptions:
-    """The keyword arguments of `read_table`. None means the usual column name, or what the table itself shows."""
+    """The keyword arguments of `Dataset.load`. None means the usual column name, or what the table itself shows."""
 
     episode: str | Sequence[str] | None = None
     """The column, or columns, that tell episodes apart."""

@@ -10,16 +10,17 @@ from .archive import read_archive, write_archive
 from .options import TableOptions
 from .packing import pack_dataset, pack_policy, unpack_dataset, unpack_policy
 from .paths import FilePath, existing, spare_input, suffix_of
-from .table import Table, read_table
 
 Shape = Literal["wide", "long"]
 
 
 def read_dataset(source: FilePath | Any, **options: Any) -> Dataset:
-    """Read a .npz, CSV or Parquet file, or a polars or pandas frame. `options` are the fields of `TableOptions`."""
-    if not isinstance(source, str | PathLike) or suffix_of(source) != ".npz":
-        return read_table(source, **options).data
+    """See `Dataset.load`."""
     given = TableOptions.of(options)
+    if not isinstance(source, str | PathLike) or suffix_of(source) != ".npz":
+        from .tables.reading import read_table
+
+        return read_table(source, given)
     if given != TableOptions(tie=given.tie):
         raise ValueError(f"{source} is an archive, not a table, so the only option that applies to it is tie")
     with read_archive(source, "dataset") as entries:
@@ -28,18 +29,14 @@ def read_dataset(source: FilePath | Any, **options: Any) -> Dataset:
 
 
 def write_dataset(data: Dataset, path: FilePath, *, shape: Shape | None = None) -> None:
-    """Write a .npz, CSV or Parquet file, whole or not at all, and never over the file that `data` came from.
-
-    Data that came from a table goes back into that table, with only its rewards changed. Other data, or any if `shape`
-    is given, gets a new table: "wide" has one row a step, and "long" one row a step and agent.
-    """
+    """See `Dataset.save`."""
     spare_input(data.origin.path, path)
     if suffix_of(path) == ".npz":
         if shape is not None:
             raise ValueError(f"shape applies to tables, but {path} is an archive")
         write_archive(path, "dataset", pack_dataset(data))
     elif shape is None and data.origin.table:
-        Table(data, data.origin.table).write(data, path)
+        data.origin.table.sheet.write(data.origin.table.changes(data), path)
     else:
         from .tables.frames import write_frame
 
@@ -47,9 +44,9 @@ def write_dataset(data: Dataset, path: FilePath, *, shape: Shape | None = None) 
 
 
 def to_frame(data: Dataset, *, shape: Shape | None = None) -> Any:
-    """Return the table that `write_dataset` would write: a polars frame, or a pandas frame if `data` came from one."""
+    """See `Dataset.to_frame`."""
     if shape is None and data.origin.table:
-        return Table(data, data.origin.table).frame_with(data)
+        return data.origin.table.sheet.frame_with(data.origin.table.changes(data))
     from .tables.authoring import new_frame
 
     return new_frame(data, shape or "wide")

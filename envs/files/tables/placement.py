@@ -18,23 +18,14 @@ class Placement:
     order: Order
     columns: tuple[int, ...]
 
-    def check(self, poisoned: Dataset) -> None:
-        """Raise unless `poisoned` is the table's play, with rewards that the table can hold."""
-        if not isinstance(poisoned, Dataset):
-            raise ValueError(f"expected a Dataset, such as result.data, got {type(poisoned).__name__}")
-        old, new = self.clean.transitions(), poisoned.transitions()
-        pairs = ((getattr(old, name), getattr(new, name)) for name in ("offsets", "states", "actions", "terminated"))
-        if poisoned.labels != self.clean.labels or not all(a is b or np.array_equal(a, b) for a, b in pairs):
-            raise ValueError(f"the dataset differs from {self.sheet.name} in more than its rewards")
+    def changes(self, poisoned: Dataset) -> list[Change]:
+        """Return the change to each column of rewards, for the table's play with the rewards of `poisoned`."""
+        old, new, width = self.clean.transitions().rewards, poisoned.transitions().rewards, self.order.width
         if poisoned.tie != self.clean.tie:
             try:
-                check_tie(new.rewards, self.clean.tie)
+                check_tie(new, self.clean.tie)
             except ValueError as error:
                 raise ValueError(f'{self.sheet.name}: {error}; to untie them, save with shape="wide"') from None
-
-    def changes(self, poisoned: Dataset) -> list[Change]:
-        """Return the change to each column of rewards."""
-        old, new, width = self.clean.transitions().rewards, poisoned.transitions().rewards, self.order.width
         changes = []
         for k, column in enumerate(self.columns):
             before, after = old[:, k : k + width], np.ascontiguousarray(new[:, k : k + width])

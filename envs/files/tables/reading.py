@@ -27,8 +27,8 @@ from .placement import Placement
 from .sheet import Sheet
 
 
-def read(source: Any, options: TableOptions) -> tuple[Dataset, Placement]:
-    """Return the dataset in a file or frame, and where its rewards stand there."""
+def read_table(source: Any, options: TableOptions) -> Dataset:
+    """Return the dataset in a file or frame, which remembers where its rewards stand there."""
     if isinstance(source, str | PathLike):
         is_text, path = suffix_of(source, TABLE_SUFFIXES) in TEXT_SUFFIXES, existing(source)
         sheet = TextSheet(path, str(source), options) if is_text else parquet_sheet(path, str(source))
@@ -48,8 +48,7 @@ def read(source: Any, options: TableOptions) -> tuple[Dataset, Placement]:
     order = find_order(sheet, columns, seats)
     data = _Steps(sheet, columns, order, options).dataset(seats.labels if seats else columns.agents or [])
     data = relabelled(data, declared) if declared else data
-    placement = Placement(sheet, data, order, columns.rewards)
-    return data.with_origin(Origin(path, placement)), placement
+    return data.with_origin(Origin(path, Placement(sheet, data, order, columns.rewards)))
 
 
 def _seats(sheet: Sheet, column: int, options: TableOptions) -> Coded:

@@ -14,7 +14,8 @@ from pathlib import Path
 _PROGRAM = """
 import json, sys, polars
 for line in sys.stdin:
-    polars.read_parquet(json.loads(line), glob=False, hive_partitioning=False)
+    scan = polars.scan_parquet(json.loads(line), glob=False, hive_partitioning=False)
+    scan.select(polars.all().null_count()).collect(engine="streaming")  # This decodes it all and keeps none.
     print(flush=True)
 """
 _Child = subprocess.Popen[bytes]

@@ -5,7 +5,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from poisonzoo.envs import Dataset, read_table
+from poisonzoo.envs import Dataset
 from support.logs import EXPECTED, LONG, WIDE, flat, saved, story
 
 
@@ -279,7 +279,7 @@ def test_frames_and_parquet_read_like_the_file(tmp_path):
         other.convert_dtypes().astype({"action": "category", "state": object}),
         other.set_index(["episode", "period"]).assign(when=pd.Timestamp("2024-01-01"), parts=[[1]] * 10),
     ):
-        assert story(read_table(source).data) == story(EXPECTED)
+        assert story(Dataset.load(source)) == story(EXPECTED)
     with pytest.raises(ValueError, match=r"row 2 \(counting from 0\), column 'reward': the reward is empty"):
         Dataset.load(frame.with_columns(pl.col("reward").replace(1.25, None)))
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from poisonzoo.attackers import attack, certify
-from poisonzoo.envs import Dataset, Labels, read_table
+from poisonzoo.envs import Dataset, Labels
 from poisonzoo.learners import Confidence
 from support.logs import EXPECTED, LONG, WIDE, flat, rich_dataset, saved, story
 
@@ -37,8 +37,8 @@ def shifted(data, step, agent, shift):
     ids=["plain", "cp1252", "utf-16", "quoted", "spreadsheet"],
 )
 def test_only_the_changed_reward_changes(tmp_path, before, after, encoding):
-    table = read_table(saved(tmp_path, before.encode(encoding)), encoding=encoding)
-    table.write(shifted(table.data, 2, 0, 0.75), tmp_path / "out.csv")
+    data = Dataset.load(saved(tmp_path, before.encode(encoding)), encoding=encoding)
+    shifted(data, 2, 0, 0.75).save(tmp_path / "out.csv")
     assert (tmp_path / "out.csv").read_bytes() == after.encode(encoding)
 
 
@@ -60,13 +60,10 @@ def test_the_input_is_never_overwritten(tmp_path, monkeypatch, name):
 
 
 def test_a_table_takes_back_only_its_own_play(tmp_path):
-    table = read_table(saved(tmp_path, WIDE))
-    with pytest.raises(ValueError, match="more than its rewards"):
-        table.write(table.data.select([1, 0]), tmp_path / "out.csv")
-    table.write(shifted(EXPECTED, 0, 0, 1), tmp_path / "out.npz")
-    assert flat(Dataset.load(tmp_path / "out.npz"))[0, 0] == 1
-    assert "note" in table.data.to_frame().columns
-    assert "note" not in table.data.to_frame(shape="wide").columns
+    data = Dataset.load(saved(tmp_path, WIDE))
+    assert "note" in data.to_frame().columns
+    assert "note" not in data.to_frame(shape="wide").columns
+    assert "note" not in data.select([1, 0]).to_frame().columns
 
 
 @pytest.mark.parametrize(
