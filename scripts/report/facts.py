@@ -92,11 +92,12 @@ def size_facts(data: Dataset | MarkovGame) -> Facts:
         episodes = f" in {data.n_episodes:,} episodes of length {lengths}"
         facts.append(("size", f"{data.n_steps:,} steps{episodes if data.has_periods else ' without periods'}"))
     rewards, tie = flat_rewards(data), tie_of(data)
+    least, most = float(rewards.min()), float(rewards.max())
     return [
         *facts,
         ("states", _some(labels.states)),
         *(("" if k else "actions", f"{agent}: {_some(labels.actions[k])}") for k, agent in enumerate(labels.agents)),
-        ("rewards", f"{number(rewards.min())} to {number(rewards.max())}" + (f", {tie}" if tie else "")),
+        ("rewards", f"{number(least)} to {number(most)}" + (f", {tie}" if tie else "")),
     ]
 
 
