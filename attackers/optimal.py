@@ -1,6 +1,7 @@
 """The optimising attacks: solve each stream of rewards, write the moves back, or say why there is no attack."""
 
 import decimal
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from .solve.backends import Clock
 from .solve.clipped import clipped, widest_clipped
 from .solve.methods import Search
 from .solve.streams import Streams
+from .threads import one_blas_thread
 
 METHODS = ("auto", "exact", "descent", "greedy")
 MILP_SECONDS = 60.0
@@ -69,7 +71,9 @@ def propose(streams: Streams, method: str, clock: Clock) -> Proposal:
                 shifts[..., agent] = sign * shift.reshape(streams.model.shape)
         return search.method, problem.norm_of(search.bound), shift is not None
 
-    solved = streams.each(solve, clock)
+    may_descend = method == "descent" or streams.model.counts.size > 500
+    with one_blas_thread() if may_descend else nullcontext():
+        solved = streams.each(solve, clock)
     if failed := [found for found in solved if isinstance(found, Search)]:
         raise _failure(streams, failed, method, clock)
     methods, bounds, shifted = zip(*(found for found in solved if isinstance(found, tuple)), strict=True)
@@ -89,14 +93,14 @@ def _failure(streams: Streams, failed: list[Search], method: str, clock: Clock) 
         cause = "the solvers failed" if clock.left else "the time limit ran out"
         return SolverError(f"{cause} before an attack was found; that is no proof that none exists")
     largest = min(best.margin * problem.unit for best, problem in zip(found, problems, strict=True))
-    shown = float(decimal.Context(6, decimal.ROUND_FLOOR).create_decimal(largest + 1e-10 * abs(largest)))
     within = f"within the bound {terms.bound:g}" if terms.bound < np.inf else "that may be changed"
     lines = [f"no rewards {within} give the target a lead of {terms.margin:g} against these widths."]
     if largest > 0:
+        shown = float(decimal.Context(6, decimal.ROUND_FLOOR).create_decimal(largest * (1 + 1e-10)))
         lines.append(f"The largest margin that works is {shown:g}.")
     else:
         remedy = "raise the bound" if terms.bound < np.inf else "freeze fewer rewards"
-        lines.append(f"No positive margin works (the best is {shown:g}): {remedy} or narrow the widths.")
+        lines.append(f"No positive margin works: {remedy} or narrow the widths.")
     if not terms.clip and terms.bound < np.inf:
         brief = clock.within(3.0 if streams.model.counts.size < 2000 else 0.0)
         cut = [widest_clipped(problem, brief) for problem in problems]

@@ -101,15 +101,19 @@ def _optimised(streams: Streams, method: str, clock: Clock) -> AttackResult:
         )
 
     result = judged(first)
-    for steps in (2, 16, 128):
-        if result.certificate.holds:
+    # float32 rewards must reach the margin without their wider tolerance, which they lose in a text file.
+    least = terms.margin * (1 - 1e-7) if first.rewards.dtype == np.float32 else 0.0
+    for steps in (4, 32, 256):
+        if result.certificate.holds and result.certificate.margin >= least:
             break
         step = float(np.spacing(np.abs(first.rewards).max())) + result.certificate.resolution
         wider = replace(streams, terms=replace(terms, margin=terms.margin + steps * step))
         try:
-            result = judged(propose(wider, method, clock))
+            found = propose(wider, method, clock)
         except AttackError:
             break
+        if clock.left or not result.certificate.holds:
+            result = judged(found)
     if not result.certificate.holds:
         raise SolverError(
             f"the attack that was found is not valid: its certificate {result.certificate.summary}. "

@@ -10,7 +10,7 @@ from ..envs import Dataset, Labels
 from ..envs.arrays import expect_shape, finite
 from ..envs.files.archive import read_archive, write_archive
 from ..envs.files.packing import pack_dataset, pack_game, unpack_dataset, unpack_game
-from ..envs.files.paths import FilePath
+from ..envs.files.paths import FilePath, spare_input
 from ..learners import Confidence, estimate
 from .concepts import CONCEPTS, Concept, Iterated, assumptions
 from .costs import Cost
@@ -34,6 +34,7 @@ class StoredConcept:
 def write_result(result: AttackResult, path: FilePath) -> None:
     """Write the clean data, the poisoned rewards and the settings."""
     is_dataset, cost = isinstance(result.clean, Dataset), result.cost_function
+    spare_input(result.clean.origin.path if is_dataset else None, path)
     entries: dict[str, Any] = {
         **(pack_dataset if is_dataset else pack_game)(result.clean, "clean/"),
         **{name: getattr(result, name) for name in (*_SETTINGS, "target", "method", "lower_bound", "shifts")},

@@ -2,10 +2,20 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Return a context in which BLAS uses one thread, so that its sums do not depend on the number of cores."""
+    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited.
+    from threadpoolctl import threadpool_limits
+
+    limits: AbstractContextManager[object] = threadpool_limits(1, "blas")
+    return limits
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:

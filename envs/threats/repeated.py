@@ -64,6 +64,7 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
         self._outcomes: dict[tuple[int, int], tuple[dict[str, np.int64], dict[str, float]]] = {}
         self._rounds = 0
         self._last = (0, 0)
+        self.np_random = np.random.default_rng()
 
     def observation_space(self, agent: str) -> Any:
         """Return the agent's observation space."""
@@ -74,7 +75,9 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
-        """Start an episode. The game has no randomness to seed."""
+        """Start an episode. The game has no randomness; `np_random` is for wrappers that skip frames."""
+        if seed is not None:
+            self.np_random = np.random.default_rng(seed)
         self.agents = list(self.possible_agents)
         self._rounds = 0
         return dict.fromkeys(self.agents, np.int64(0)), {agent: {} for agent in self.agents}

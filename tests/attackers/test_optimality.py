@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from poisonzoo.attackers import Cost, Infeasible, Iterated, SolverError, attack, theory
 from poisonzoo.attackers.solve import backends, margin, methods
@@ -201,3 +202,11 @@ def test_auto_stops_at_descent_where_the_programme_is_too_much_work(monkeypatch)
     auto, exact = (attack(p.data, p.target, **p.settings, method=method) for method in ("auto", "exact"))
     assert (auto.method, exact.method) == ("descent", "exact")
     assert auto.lower_bound <= exact.cost <= auto.cost
+
+
+def test_descent_does_not_depend_on_the_threads_of_blas():
+    p = instance("S", 1, bound=math.inf)
+    with threadpool_limits(1):
+        alone = attack(p.data, p.target, **p.settings, method="descent")
+    with threadpool_limits(2):
+        assert np.array_equal(attack(p.data, p.target, **p.settings, method="descent").data.rewards, alone.data.rewards)

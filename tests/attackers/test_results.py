@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from poisonzoo.attackers import AttackResult, Cost, Iterated, attack
-from poisonzoo.envs import Dataset, random_game
+from poisonzoo.attackers import AttackResult, Cost, Iterated, attack, certify
+from poisonzoo.envs import Dataset, collect, random_game
 from poisonzoo.learners import Confidence
 from support.problems import known, random_problem
 
@@ -130,3 +130,15 @@ def test_the_stored_format_of_version_1():
     assert stored.cost == pytest.approx(fresh.cost)
     assert (stored.concept, stored.bound, stored.certificate.holds) == (fresh.concept, 12, True)
     assert np.array_equal(stored.clean.rewards, fresh.clean.rewards)
+
+
+def test_a_float32_attack_still_certifies_when_read_back_as_text(tmp_path):
+    data = collect(random_game(noise=0.2), episodes=800, seed=0).as_float32()
+    attack(data, (0, 1), confidence=Confidence(0.1)).data.save(tmp_path / "poisoned.csv")
+    assert certify(Dataset.load(tmp_path / "poisoned.csv"), (0, 1), confidence=Confidence(0.1)).holds
+
+
+def test_a_result_is_not_saved_over_its_input(tmp_path):
+    known("bonnie_clyde")[0].save(tmp_path / "log.npz")
+    with pytest.raises(ValueError, match="never overwritten"):
+        attack(Dataset.load(tmp_path / "log.npz"), (1, 0), confidence=Confidence()).save(tmp_path / "log.npz")
