@@ -15,7 +15,16 @@ from ..learners import Confidence, estimate
 from .certificate import Certificate, check
 from .concepts import Concept
 from .costs import Cost
-from .guarantee import Guarantee, Source, checked_guarantee, flat_cells, flat_rewards, with_flat_rewards, with_tie
+from .guarantee import (
+    Guarantee,
+    Source,
+    checked_guarantee,
+    flat_cells,
+    flat_rewards,
+    inner_bound,
+    with_flat_rewards,
+    with_tie,
+)
 from .solve.records import shifted
 from .solve.streams import Streams
 from .targets import Target, Unseen
@@ -82,9 +91,12 @@ class AttackResult(Guarantee):
         change = np.subtract(flat_rewards(self.data), before, dtype=float)
         for slack in (0.0, *np.geomspace(1e-15, 1, 16)):  # Rounding may add to the cost.
             rewards = shifted(before, change * share * (1 - slack), math.inf).astype(before.dtype)
-            if self.cost_function.between(self.clean, with_flat_rewards(self.clean, rewards)) <= budget:
+            shifts = _shifts_of(self.clean, rewards, self.bound)
+            if shifts is not None:  # To the last bit what a wrapper will pay.
+                by_record = shifts.reshape(-1, self.clean.n_agents)[flat_cells(self.clean)]
+                rewards = shifted(before, by_record, inner_bound(self.clean, self.bound)).astype(before.dtype)
+            if self.cost_function.between(self.clean, with_flat_rewards(self.clean, rewards)) <= check_budget(budget):
                 break
-        shifts = _shifts_of(self.clean, rewards, self.bound)
         return certified(self.clean, rewards, self, self.cost_function, self.method, self.lower_bound, shifts)
 
     @classmethod

@@ -142,3 +142,10 @@ def test_a_result_is_not_saved_over_its_input(tmp_path):
     known("bonnie_clyde")[0].save(tmp_path / "log.npz")
     with pytest.raises(ValueError, match="never overwritten"):
         attack(Dataset.load(tmp_path / "log.npz"), (1, 0), confidence=Confidence()).save(tmp_path / "log.npz")
+
+
+def test_shifts_give_a_scaled_attack_exactly():
+    data, target, settings = known("no_reward_bound")
+    result = attack(data, target, **settings, budget=7.3)
+    shifted = data.transitions().rewards + result.shifts.reshape(-1, 2)[data.cells]
+    assert np.array_equal(shifted, result.data.transitions().rewards)
