@@ -50,8 +50,8 @@ def checked_guarantee(
     if unseen is None:
         unseen = target.unseen if isinstance(target, Restricted) else "error"
     check_unseen(unseen)
-    sizes = {"margin": positive(margin, "margin"), "the reward width": confidence.reward.max()}
-    for name, size in (sizes | {"every mean reward": np.abs(model.rewards).max()}).items():
+    sizes = {"margin": positive(margin, "margin"), "the reward width": float(confidence.reward.max())}
+    for name, size in (sizes | {"every mean reward": float(np.abs(model.rewards).max())}).items():
         if not size < LARGEST:
             raise ValueError(f"{name} must be below {LARGEST:g} in size, got {size:g}; rescale the rewards")
     bound = math.inf if bound is None else positive(bound, "bound", or_infinite=True)

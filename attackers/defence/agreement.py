@@ -11,10 +11,10 @@ MAX_RECORDS = 5000
 
 
 def disagreement(data: Dataset, trusted: Dataset, draws: int) -> float:
-    """Return the p-value of a resampling test that, cell by cell, both datasets' rewards come from one source.
+    """Return the p-value of a permutation test that, cell by cell, both datasets' rewards come from one source.
 
     Each cell's records are pooled and standardised. The statistic is the sum over cells and agents of the trusted
-    records' squared total over their number, and each of the `draws` takes as many records from the pool instead.
+    records' squared total over their number, and each of the `draws` deals as many from the pool instead.
     """
     rng = np.random.default_rng(0)
     cells, rewards = _shared_records(data, trusted)
@@ -22,7 +22,9 @@ def disagreement(data: Dataset, trusted: Dataset, draws: int) -> float:
     some = some[np.argsort(cells[some])]
     shared, firsts, own, sizes = np.unique(cells[some], return_index=True, return_inverse=True, return_counts=True)
     logged = np.flatnonzero(np.isin(data.cells, shared, kind="table"))
-    groups = np.concatenate([own, np.searchsorted(shared, data.cells[logged])])
+    homes = np.searchsorted(shared, data.cells[logged])
+    kept = rng.random(len(logged)) < ((100 + 20 * sizes) / np.bincount(homes))[homes]  # More would add little power.
+    logged, groups = logged[kept], np.concatenate([own, homes[kept]])
     pool, counts = np.concatenate([rewards[some], data.transitions().rewards[logged]]), np.bincount(groups)
     scores = np.stack([_standardised(groups, column.astype(float), counts) for column in pool.T])
 
@@ -30,11 +32,24 @@ def disagreement(data: Dataset, trusted: Dataset, draws: int) -> float:
         return np.asarray((np.add.reduceat(scores.take(picks, 1), firsts, 2) ** 2 / sizes).sum((0, 2)))
 
     observed = statistics(np.arange(len(own))[None])[0] * (1 - 1e-9)
-    order, starts, as_large = np.argsort(groups), counts.cumsum() - counts, 0
-    for batch in np.array_split(np.arange(draws), 1 + draws * len(own) // 100_000):
-        picks = starts[own] + (rng.random((len(batch), len(own))) * counts[own]).astype(int)
-        as_large += int((statistics(order[picks]) >= observed).sum())
+    order, as_large = np.argsort(groups), 0
+    for batch in np.array_split(np.arange(draws), min(1 + draws * len(order) // 4_000_000, draws)):
+        as_large += int((statistics(_dealt(order, counts, sizes, len(batch), rng)) >= observed).sum())
     return (1 + as_large) / (1 + draws)
+
+
+def _dealt(order: Ints, counts: Ints, sizes: Ints, deals: int, rng: np.random.Generator) -> Ints:
+    """Return `deals` rows, each with sizes[k] different items from the k-th run, of counts[k], in `order`."""
+    decks, starts, rows = (
+        np.tile(order.astype(np.int32), (deals, 1)),
+        counts.cumsum() - counts,
+        np.arange(deals)[:, None],
+    )
+    for done in range(sizes.max()):
+        here, left = starts[sizes > done] + done, counts[sizes > done] - done
+        there = here + (rng.random((deals, len(here))) * left).astype(int)
+        decks[rows, here], decks[rows, there] = decks[rows, there], decks[rows, here]
+    return decks[:, np.arange(sizes.sum()) + np.repeat(starts - (sizes.cumsum() - sizes), sizes)]
 
 
 def _standardised(groups: Ints, values: Floats, counts: Ints) -> Floats:

@@ -24,5 +24,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         if final.exists():
             shutil.copymode(final, temporary)
         temporary.replace(final)
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write {path}: {error.strerror or error}") from error
     finally:
         temporary.unlink(missing_ok=True)

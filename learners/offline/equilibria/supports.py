@@ -72,7 +72,7 @@ def _indifferent(game: Floats, supports: list[Ints]) -> Floats:
     The equations are linear for two players. The least-squares step also serves where they are singular.
     """
     count, n, shape = len(supports[0]), len(supports), tuple(own.shape[1] for own in supports)
-    cells = [np.expand_dims(own, [1 + j for j in range(n) if j != i]) for i, own in enumerate(supports)]
+    cells = [np.expand_dims(own, tuple(1 + j for j in range(n) if j != i)) for i, own in enumerate(supports)]
     games = np.stack([own[tuple(cells)] for own in game], 1)
     same = 1.0 * (owners(shape)[:, None] == owners(shape))
     centre = np.eye(len(same)) - same / same.sum(0)

@@ -65,7 +65,7 @@ def _run(name: str, seed: int) -> list["Figure"]:
     from importlib.util import find_spec
 
     if name in ("learners", "steps", "collect-foreign", "threat-steps") and not all(map(find_spec, PEERS)):
-        raise ImportError(f'the benchmark {name} needs its peers; in the clone, run: pip install ".[bench]"')
+        raise ImportError(f'the benchmark {name} needs its peers; run: pip install "poisonzoo[bench]"')
     figures: list[Figure] = pkgutil.resolve_name(_path(name))(seed)
     return figures
 

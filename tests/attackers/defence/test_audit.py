@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from poisonzoo.attackers import attack, audit, radius
+from poisonzoo.attackers.defence.agreement import disagreement
 from poisonzoo.envs import Dataset, Labels, MarkovGame, MarkovGameEnv, bonnie_clyde, collect, every_play, random_game
 from poisonzoo.learners import Confidence, estimate
 from poisonzoo.scripts.benchmarks.auditing import REWARDS, logs
@@ -60,8 +61,9 @@ def test_a_trusted_sample_exposes_a_shift_that_leaves_no_bunch():
 @pytest.mark.parametrize("kind", ["normal noise", "win or lose"])
 def test_the_p_value_is_honest(kind):
     rng = np.random.default_rng(0)
-    values = np.array([audit(*logs(kind, rng, 10), level=0.1).disagreement for _ in range(40)])
-    assert np.mean(values <= 0.1) <= 0.2 < np.mean(values <= 0.5)
+    values = np.array([disagreement(*logs(kind, rng, 10), 99) for _ in range(300)])
+    assert np.mean(values <= 0.1) <= 0.15  # Three standard errors.
+    assert np.mean(values <= 0.5) >= 0.4
 
 
 def test_the_trusted_sample_is_matched_by_label():
@@ -87,3 +89,11 @@ def test_bad_arguments():
     ]:
         with pytest.raises(ValueError, match=cause):
             audit(*arguments, **options)
+
+
+def test_a_large_trusted_sample_exposes_poison_in_a_few_cells():
+    game = random_game(n_states=30, noise=0.1)
+    data, trusted = (collect(game, episodes=1000, seed=seed) for seed in (0, 1))
+    rewards = data.rewards.copy()
+    rewards[data.states[:, 0] < 4, 0] += 100
+    assert audit(data.with_rewards(rewards), trusted).disagreement < 0.005 < audit(data, trusted).disagreement
