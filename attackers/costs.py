@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..envs import Dataset
-from ..envs.arrays import Bools, Floats, ReadOnly, finite, locked, numeric, require
+from ..envs.arrays import Bools, Floats, ReadOnly, finite, first, locked, numeric, require
+from ..learners.estimate import BLOCK
 from .guarantee import Source, flat_rewards, tie_of
 
 
@@ -60,21 +61,30 @@ class Cost(ReadOnly):
 
     def between(self, clean: Source, poisoned: Source) -> float:
         """Return the cost of turning the rewards of `clean` into those of `poisoned`."""
+        before, after, paying = flat_rewards(clean), flat_rewards(poisoned), 1 if tie_of(clean) else clean.n_agents
         weights, frozen = self.by_record(clean)
-        before, after = flat_rewards(clean), flat_rewards(poisoned)
+        if frozen.any() and (touched := frozen & (before != after)).any():
+            step, agent = first(touched)
+            raise ValueError(f"the frozen reward of {clean.labels.agents[agent]} in step {step} was changed")
         norms = []
-        for agent in range(1 if tie_of(clean) else clean.n_agents):
-            change = np.subtract(after[:, agent], before[:, agent], dtype=float)
-            if frozen.any() and (touched := np.flatnonzero(frozen[:, agent] & (change != 0))).size:
-                raise ValueError(f"the frozen reward of {clean.labels.agents[agent]} in step {touched[0]} was changed")
-            change *= weights[:, agent]
-            norms.append(np.linalg.norm(change, self.norm))
-        return float(np.linalg.norm(norms, self.norm))
+        for start in range(0, len(before), BLOCK):
+            block = slice(start, start + BLOCK), slice(paying)
+            change = np.subtract(after[block], before[block], dtype=float)
+            if self.weights is not None:
+                change *= np.broadcast_to(weights, before.shape)[block]
+            norms.append(norm_of(change, self.norm))
+        return norm_of(np.array(norms), self.norm)
 
     def __repr__(self) -> str:
         extras = {"weighted": self.weights is not None, "some frozen": self.frozen is not None}
         extras["fewest records"] = self.spread == "fewest"
         return f"Cost({', '.join([f'L{self.norm:g}', *(name for name, used in extras.items() if used)])})"
+
+
+def norm_of(values: Floats, norm: float) -> float:
+    """Return the norm of all the values. Unlike NumPy's, it calls no BLAS, whose sums depend on the number of cores."""
+    sizes = np.abs(values)
+    return float(sizes.max() if norm == math.inf else sizes.sum() if norm == 1 else np.sqrt((sizes * sizes).sum()))
 
 
 def _by_record(values: NDArray[Any], name: str, data: Source) -> NDArray[Any]:

@@ -279,7 +279,9 @@ class Dataset(ReadOnly):
         """(T,): each step's period."""
         if not self.has_periods:
             return np.zeros(self.n_steps, np.intp)
-        return np.arange(self.n_steps) - np.repeat(self._steps.offsets[:-1], self.lengths)
+        rises = np.ones(self.n_steps, np.intp)
+        rises[0], rises[self._steps.offsets[1:-1]] = 0, 1 - self.lengths[:-1]
+        return rises.cumsum(out=rises)
 
     @cached_property
     def cells(self) -> Ints:

@@ -73,7 +73,8 @@ def counted_moves(
     lead nowhere. Without, so does a step whose next state is unknown.
     """
     n_states = shape[1]
-    keys = cells * (n_states + 1)
+    keys: Ints = cells.astype(np.int32 if math.prod(shape) * (n_states + 1) < 2**31 else np.int64)
+    keys *= n_states + 1
     keys += np.where(steps.terminated, n_states, steps.next_states)
     if has_periods:
         keys = keys[~steps.truncated & (cells < math.prod(shape) - math.prod(shape[1:]))]
@@ -81,7 +82,7 @@ def counted_moves(
         keys = keys[steps.terminated | (steps.next_states >= 0)]
     keys.sort()
     starts = np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
-    sources, successors = np.divmod(keys[starts], n_states + 1)
+    sources, successors = np.divmod(keys[starts].astype(np.intp), n_states + 1)
     return locked(sources), locked(successors), locked(np.diff(starts, append=len(keys)))
 
 

@@ -22,7 +22,6 @@ def solve(matrices: dict[str, Any], careful: bool) -> tuple[Any, Any, float]:
         settings.iterative_refinement_always_enabled = True
         settings.reg_lower_limit, settings.max_iter = 1e-14, 250
     else:
-        settings.kkt_solver = piqp.KKTSolver.sparse_ldlt_ineq_cond
         settings.preconditioner_scale_cost, settings.max_iter = True, 120
     solver.setup(**matrices)
     solver.solve()

@@ -11,7 +11,7 @@ from ...envs.arrays import Bools, Floats
 from ...envs.dataset import tie_signs
 from ...learners import Estimate
 from ..concepts import Iterated, assumptions
-from ..costs import Cost
+from ..costs import Cost, norm_of
 from ..coverage import missing_cells
 from ..guarantee import Guarantee, Source, flat_cells, flat_rewards, inner_bound, tie_of
 from ..threads import in_threads
@@ -68,7 +68,7 @@ class Streams:
 
     def total(self, norms: Sequence[float]) -> float:
         """Return the cost of all streams together."""
-        return float(np.linalg.norm(norms, self.cost.norm))
+        return norm_of(np.array(norms), self.cost.norm)
 
     def floor(self) -> float:
         """Return a lower bound on the cost of any attack, without solving."""

@@ -9,7 +9,8 @@ from ..steps import Origin
 from .archive import read_archive, write_archive
 from .options import TableOptions
 from .packing import pack_dataset, pack_policy, unpack_dataset, unpack_policy
-from .paths import FilePath, existing, spare_input, suffix_of
+from .paths import TEXT_SUFFIXES, FilePath, existing, spare_input, suffix_of
+from .tables import trial
 
 Shape = Literal["wide", "long"]
 
@@ -18,6 +19,8 @@ def read_dataset(source: FilePath | Any, **options: Any) -> Dataset:
     """See `Dataset.load`."""
     given = TableOptions.of(options)
     if not isinstance(source, str | PathLike) or suffix_of(source) != ".npz":
+        if isinstance(source, str | PathLike) and suffix_of(source) not in TEXT_SUFFIXES:
+            trial.start()
         from .tables.reading import read_table
 
         return read_table(source, given)

@@ -23,13 +23,25 @@ _idle: dict[int, _Child] = {}
 """The waiting child, by its parent's process id, so that a fork starts its own."""
 
 
-def decodes(path: Path) -> bool:
-    """Return whether polars gets through the whole file."""
-    child, survived = _idle.pop(os.getpid(), None), False
+def start() -> None:
+    """Have a child waiting. Starting it early lets it import polars while this process does."""
+    child = _taken()
+    if _idle.setdefault(os.getpid(), child) is not child:
+        _end(child)
+
+
+def _taken() -> _Child:
+    child = _idle.pop(os.getpid(), None)
     if child is None or child.poll() is not None:
         command, pipe = [sys.executable, "-P", "-c", _PROGRAM], subprocess.PIPE
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
         child = subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=environment)
+    return child
+
+
+def decodes(path: Path) -> bool:
+    """Return whether polars gets through the whole file."""
+    child, survived = _taken(), False
     assert child.stdin is not None
     assert child.stdout is not None
     try:
