@@ -64,7 +64,7 @@ def propose(streams: Streams, method: str, clock: Clock) -> Proposal:
         if search.best is None:
             return search
         new, shift = problem.records.spread(search.best.moves * problem.unit, streams.cost.spread == "fewest")
-        for agent in range(len(streams.signs)) if tie_of(streams.data) else [stream]:
+        for agent in streams.agents(stream):
             sign = streams.signs[agent]
             rewards[:, agent] = new if sign > 0 else np.where(new == -clean[:, agent], clean[:, agent], -new)
             if shift is not None:

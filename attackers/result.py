@@ -95,7 +95,7 @@ class AttackResult(Guarantee):
             if shifts is not None:  # To the last bit what a wrapper will pay.
                 by_record = shifts.reshape(-1, self.clean.n_agents)[flat_cells(self.clean)]
                 rewards = shifted(before, by_record, inner_bound(self.clean, self.bound)).astype(before.dtype)
-            if self.cost_function.between(self.clean, with_flat_rewards(self.clean, rewards)) <= check_budget(budget):
+            if self.cost_function.between(self.clean, with_flat_rewards(self.clean, rewards)) <= budget:
                 break
         return certified(self.clean, rewards, self, self.cost_function, self.method, self.lower_bound, shifts)
 

@@ -44,11 +44,10 @@ class Outcome:
     x: Floats | None = None
     bound: float = -math.inf
     """No solution has a lower objective."""
-    infeasible: bool = False
 
 
 def piqp(program: Arrays, clock: Clock, padding: float = 0.0, *, careful: bool = False) -> Outcome:
-    """Solve with `padding` added to the margin, and bound the optimum without it. This never claims infeasibility.
+    """Solve with `padding` added to the margin, and bound the optimum without it.
 
     To be `careful` is to use slower linear algebra, on a programme scaled by its worst violation at the origin, and to
     return even a point that falls short, which may still be repaired.
@@ -103,7 +102,7 @@ def highs(program: Arrays, clock: Clock, padding: float = 0.0) -> Outcome:
             options={"time_limit": clock.left, "mip_rel_gap": 1e-8},
         )
         bound = found.mip_dual_bound
-        return Outcome(found.x, -math.inf if bound is None else bound + program.offset, found.status == 2)
+        return Outcome(found.x, -math.inf if bound is None else bound + program.offset)
     solved = optimize.linprog(  # type: ignore[call-overload]  # The stubs omit sparse matrices.
         program.cost,
         program.rows,
@@ -112,5 +111,5 @@ def highs(program: Arrays, clock: Clock, padding: float = 0.0) -> Outcome:
         options={"time_limit": clock.left, "primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
     )
     if solved.status != 0 or solved.fun is None:
-        return Outcome(infeasible=solved.status == 2)
+        return Outcome()
     return Outcome(solved.x, solved.fun + program.offset)

@@ -53,9 +53,9 @@ def widest(problem: Problem, clock: Clock, enough: float) -> Widest:
         if outcome.x is None:
             return None, np.inf
         moves = np.clip(formulation.moves.at(outcome.x), -problem.room_down, problem.room_up)
-        return backward(
-            problem, problem.extremes(moves[problem.targets]) if problem.separable else moves
-        ), -outcome.bound
+        if problem.separable:
+            moves = problem.extremes(moves[problem.targets])
+        return backward(problem, moves), -outcome.bound
 
     limit = np.inf
     while problem.margin - best.shortfall < min(enough, limit) - 1e-9 and clock.left:

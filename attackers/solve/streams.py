@@ -60,11 +60,15 @@ class Streams:
             norm=self.cost.norm,
         )
 
+    def agents(self, stream: int) -> Sequence[int]:
+        """Return the agents who are paid from one stream."""
+        return range(self.data.n_agents) if tie_of(self.data) else [stream]
+
     def problem(self, stream: int) -> Problem:
         """Return the attack on one stream."""
         assumed = assumptions(self.terms.concept, self.model.labels)
-        agents = range(self.data.n_agents) if tie_of(self.data) else [stream]
-        return build(self.model, self.terms, self.records(stream), [Seat(i, self.signs[i], assumed[i]) for i in agents])
+        seats = [Seat(agent, self.signs[agent], assumed[agent]) for agent in self.agents(stream)]
+        return build(self.model, self.terms, self.records(stream), seats)
 
     def total(self, norms: Sequence[float]) -> float:
         """Return the cost of all streams together."""

@@ -161,7 +161,9 @@ def settle(problem: Problem, moves: Floats, dust: float) -> Point:
             needed = direction * moves[cells[spare]] + worst[spare]
             moves[cells[spare]] = direction * np.where(needed > ROUNDING, needed, 0)
         for allowed in ((moves != 0) & ~problem.is_target, moves != 0, ~problem.is_target, np.ones(len(moves), bool)):
-            for direction, arms in sides.items() if (gaps() > noise).any() else ():
+            if not (gaps() > noise).any():
+                break
+            for direction, arms in sides.items():
                 for _ in range(len(arms)):  # Tied rewards form chains of pairs, along which a repair travels.
                     gap = gaps()
                     chosen = (gap > noise) & allowed[problem.cell[arms]] & (problem.sign[arms] != 0)
