@@ -71,7 +71,7 @@ def propose(streams: Streams, method: str, clock: Clock) -> Proposal:
                 shifts[..., agent] = sign * shift.reshape(streams.model.shape)
         return search.method, problem.norm_of(search.bound), shift is not None
 
-    may_descend = method == "descent" or streams.model.counts.size > 500
+    may_descend = method == "descent" or streams.model.counts.size > 500 or streams.model.successors.nnz > 2000
     with one_blas_thread() if may_descend else nullcontext():
         solved = streams.each(solve, clock)
     if failed := [found for found in solved if isinstance(found, Search)]:
