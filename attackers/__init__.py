@@ -1,16 +1,16 @@
 """Reward-poisoning attacks, their certificate, the poisoning wrappers and the audit."""
 
 from . import theory
-from .certificate import Certificate, certify
-from .concepts import Concept, Iterated
-from .costs import Cost
-from .coverage import restrict
+from .attack import attack
 from .defence import Audit, Bunch, Radius, audit, radius
 from .design import Modification, modify_game
-from .errors import AttackError, CoverageError, Infeasible, SolverError
 from .live import PoisonedEnv, PoisonedGymEnv, poison
-from .pipeline import attack
+from .proofs.certificate import Certificate, certify
 from .result import AttackResult
+from .terms.concepts import Concept, Iterated
+from .terms.costs import Cost
+from .terms.coverage import restrict
+from .terms.errors import AttackError, CoverageError, Infeasible, SolverError
 
 __all__ = [
     "AttackError",

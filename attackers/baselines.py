@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..envs.arrays import Bools, Floats
-from .guarantee import flat_cells, flat_rewards, inner_bound, tie_of
-from .solve.streams import Streams
-from .targets import on_target
+from ..envs.values.arrays import Bools, Floats
+from .solvers.streams import Streams
+from .terms.guarantee import flat_cells, flat_rewards, inner_bound, tie_of
+from .terms.targets import on_target
 
 Baseline = Callable[[Floats, Bools, float, np.random.Generator], Floats]
 """From the rewards and whether each was for a target action, both (T, n), and the bound, to new rewards."""

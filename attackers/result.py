@@ -9,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..envs import Dataset, Labels, MarkovGame
-from ..envs.arrays import Floats, locked
-from ..envs.dataset import Tie
+from ..envs.data.dataset import Tie
+from ..envs.values.arrays import Floats, locked
 from ..learners import Confidence, estimate
-from .certificate import Certificate, check
-from .concepts import Concept
-from .costs import Cost
-from .guarantee import (
+from .proofs.certificate import Certificate, check
+from .solvers.records import shifted
+from .solvers.streams import Streams
+from .terms.concepts import Concept
+from .terms.costs import Cost
+from .terms.guarantee import (
     Guarantee,
     Source,
     checked_guarantee,
@@ -25,9 +27,7 @@ from .guarantee import (
     with_flat_rewards,
     with_tie,
 )
-from .solve.records import shifted
-from .solve.streams import Streams
-from .targets import Target, Unseen
+from .terms.targets import Target, Unseen
 
 
 @dataclass(frozen=True, eq=False, repr=False)

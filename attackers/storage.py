@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from ..envs import Dataset, Labels
-from ..envs.arrays import expect_shape, finite
 from ..envs.files.archive import read_archive, write_archive
 from ..envs.files.packing import pack_dataset, pack_game, unpack_dataset, unpack_game
 from ..envs.files.paths import FilePath, spare_input
+from ..envs.values.arrays import expect_shape, finite
 from ..learners import Confidence, estimate
-from .concepts import CONCEPTS, Concept, Iterated, assumptions
-from .costs import Cost
-from .guarantee import checked_guarantee, flat_rewards
 from .result import AttackResult, certified
+from .terms.concepts import CONCEPTS, Concept, Iterated, assumptions
+from .terms.costs import Cost
+from .terms.guarantee import checked_guarantee, flat_rewards
 
 _SETTINGS = ("margin", "bound", "clip", "discount", "unseen")
 

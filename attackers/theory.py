@@ -9,12 +9,12 @@ import math
 import numpy as np
 
 from ..envs import Dataset
-from ..envs.arrays import Floats, Ints, first, positive
+from ..envs.values.arrays import Floats, Ints, first, positive
 from ..learners import Confidence, Estimate, estimate
-from ..learners.confidence import check_confidence
-from .errors import CoverageError
-from .guarantee import Source, beyond_bound, tie_of
-from .targets import Target, on_target, resolve
+from ..learners.tabular.confidence import check_confidence
+from .terms.errors import CoverageError
+from .terms.guarantee import Source, beyond_bound, tie_of
+from .terms.targets import Target, on_target, resolve
 
 
 def _covered(data: Source) -> Estimate:

@@ -1,14 +1,10 @@
 """Games, environments, policies and datasets. Importing this package registers the envs."""
 
-from .dataset import Dataset
-from .files import (
-    TableOptions,
-    from_epymarl,
-    from_ogmarl,
-    to_epymarl,
-    to_ogmarl,
-)
-from .game import MarkovGame, Setting
+from .collection import collect, every_play
+from .data.dataset import Dataset
+from .data.game import MarkovGame, Setting
+from .data.policy import Policy
+from .files import TableOptions
 from .games import (
     MATRIX_GAMES,
     RegisteredEnv,
@@ -20,10 +16,8 @@ from .games import (
     registered_envs,
     worst_case,
 )
-from .labels import Labels
-from .play import GymView, MarkovGameEnv, MarkovGameVectorEnv, Players, TupleView, collect, every_play
-from .policy import Policy
-from .steps import Transitions
+from .interop import from_epymarl, from_ogmarl, to_epymarl, to_ogmarl
+from .runtime import GymView, MarkovGameEnv, MarkovGameVectorEnv, Players, TupleView
 from .threats import (
     Agent,
     Biased,
@@ -38,6 +32,8 @@ from .threats import (
     TitForTat,
     Transition,
 )
+from .values.labels import Labels
+from .values.steps import Transitions
 
 __all__ = [
     "MATRIX_GAMES",

@@ -1,24 +1,7 @@
 """Estimates, confidence sets, equilibria, and offline and online learners."""
 
-from .confidence import Confidence
-from .estimate import Estimate, estimate
-from .offline import (
-    MLE,
-    POVI,
-    EquilibriumError,
-    Evaluation,
-    IndependentQ,
-    Learner,
-    MedianOfMeans,
-    PartitionVote,
-    Plan,
-    Success,
-    TrimmedMean,
-    equilibrium,
-    evaluate,
-    plan,
-    success,
-)
+from .equilibria import EquilibriumError, equilibrium
+from .evaluation import Evaluation, evaluate
 from .online import (
     Ally,
     Counts,
@@ -32,6 +15,21 @@ from .online import (
     duel,
     opponent_types,
     seats_of,
+)
+from .success import Success, success
+from .tabular import (
+    MLE,
+    POVI,
+    Confidence,
+    Estimate,
+    IndependentQ,
+    Learner,
+    MedianOfMeans,
+    PartitionVote,
+    Plan,
+    TrimmedMean,
+    estimate,
+    plan,
 )
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..envs.arrays import Floats
+from ..envs.values.arrays import Floats
 
 
 def student_interval(samples: Floats) -> Floats:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from ...envs import Dataset
-from ...envs.arrays import Floats, Ints
-from ...learners.estimate import cell_means
+from ...envs.values.arrays import Floats, Ints
+from ...learners.tabular.estimate import cell_means
 
 MAX_RECORDS = 5000
 """The trusted records that are used. Beyond that they are sampled."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...envs import Dataset
 from ...learners import Confidence, estimate, plan
-from ...learners.confidence import check_confidence
+from ...learners.tabular.confidence import check_confidence
 from .agreement import disagreement
 from .bunching import Bunch, strongest_bunch
 from .radius import Radius, radius_of

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...envs import Dataset
-from ...envs.arrays import Bools, Floats, Ints
+from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners import Confidence, Estimate, Plan
 from .leads import Leads, leads, played_cells
 

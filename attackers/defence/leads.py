@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...envs.arrays import Floats, Ints
+from ...envs.values.arrays import Floats, Ints
 from ...learners import Estimate, Plan
 
 

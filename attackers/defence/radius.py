@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...envs import Dataset, MarkovGame, Policy
-from ...envs.arrays import Floats, Ints, positive
-from ...envs.dataset import tie_signs
+from ...envs.data.dataset import tie_signs
+from ...envs.values.arrays import Floats, Ints, positive
 from ...learners import Estimate, Plan, estimate, plan
-from ...learners.offline.equilibria.profiles import joint
-from ...learners.offline.equilibria.pure import ROUNDING
-from ...learners.offline.flow import chain, onward, spread
-from ..guarantee import beyond_bound, flat_cells, flat_rewards, inner_bound, tie_of, with_flat_rewards
+from ...learners.equilibria.profiles import joint
+from ...learners.equilibria.pure import ROUNDING
+from ...learners.tabular.occupancy import chain, onward, spread
+from ..terms.guarantee import beyond_bound, flat_cells, flat_rewards, inner_bound, tie_of, with_flat_rewards
 from .leads import Leads, leads, played_cells
 
 BATCH = 200_000

@@ -13,10 +13,10 @@ import numpy as np
 from scipy import sparse
 
 from ...envs import MarkovGame
-from ...envs.arrays import Bools, Floats
+from ...envs.values.arrays import Bools, Floats
 from ...learners import estimate
-from ..errors import SolverError
-from ..threads import in_threads
+from ..solvers.threads import in_threads
+from ..terms.errors import SolverError
 
 ROW_SCALE = 1024
 """HiGHS ignores coefficients below 1e-9. Chances can be that small, and together matter."""

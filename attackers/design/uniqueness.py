@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...envs.arrays import Floats
-from ..errors import SolverError
+from ...envs.values.arrays import Floats
+from ..terms.errors import SolverError
 from .program import Design
 
 

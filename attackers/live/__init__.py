@@ -1,6 +1,6 @@
 """Poisoning the rewards of a running env."""
 
-from .oneshot import poison
+from .poison import poison
 from .wrappers import PoisonedEnv, PoisonedGymEnv
 
 __all__ = ["PoisonedEnv", "PoisonedGymEnv", "poison"]

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from ...envs import Dataset
-from ...envs.labels import Label, listing, naming_hint
-from ...envs.play.batched import layers
-from ...envs.play.env import CACHE, ByAgent, Env, Step
-from ...envs.play.flat import HoldsFlat, flat
-from ...envs.play.reader import StateFunction, StateReader, source_of
-from ...envs.play.seats import Seats
-from ...envs.play.spaces import labeller
-from ...envs.steps import StateSource
+from ...envs.collection.batched import layers
+from ...envs.runtime.env import CACHE, ByAgent, Env, Step
+from ...envs.runtime.flat import HoldsFlat, flat
+from ...envs.runtime.seats import Seats
+from ...envs.runtime.spaces import labeller
+from ...envs.runtime.state_reader import StateFunction, StateReader, source_of
+from ...envs.values.labels import Label, listing, naming_hint
+from ...envs.values.steps import StateSource
 from ..result import AttackResult
 from .infos import without_rewards
 from .table import UNKNOWN, ShiftTable

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from ...envs import Dataset
-from ...envs.arrays import Ints
-from ...envs.labels import Axis, Label, listing, naming_hint
-from ...envs.play.dynamics import strides
-from ...envs.play.seats import Seats
+from ...envs.runtime.dynamics import strides
+from ...envs.runtime.seats import Seats
+from ...envs.values.arrays import Ints
+from ...envs.values.labels import Axis, Label, listing, naming_hint
 from ..result import AttackResult
-from ..solve.records import shifted
+from ..solvers.records import shifted
 
 UNKNOWN = -(2**57)
 """The offset of a period, state or action that the attack never saw. Any cell that it is added to is negative."""

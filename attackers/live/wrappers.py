@@ -7,10 +7,10 @@ from gymnasium.utils import RecordConstructorArgs
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
 from ...envs import Dataset
-from ...envs.play.adapt import SingleAgent, as_parallel
-from ...envs.play.env import ByAgent, Step
-from ...envs.play.reader import StateFunction
-from ...envs.steps import StateSource
+from ...envs.runtime.adapters import SingleAgent, as_parallel
+from ...envs.runtime.env import ByAgent, Step
+from ...envs.runtime.state_reader import StateFunction
+from ...envs.values.steps import StateSource
 from ..result import AttackResult
 from .poisoner import Poisoner
 

@@ -22,7 +22,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from ..limits import check_size
+from ..values.limits import check_size
 from .atomic import replacing
 from .paths import FilePath, existing, suffix_of
 

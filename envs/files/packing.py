@@ -6,13 +6,13 @@ from typing import Any, get_args
 
 import numpy as np
 
-from ..arrays import finite, indices, positive
-from ..dataset import Dataset
-from ..game import MarkovGame, Setting
-from ..labels import Label, Labels, as_label
-from ..limits import MAX_LABELS, MAX_REWARDS, check_size
-from ..policy import Policy
-from ..steps import StateSource
+from ..data.dataset import Dataset
+from ..data.game import MarkovGame, Setting
+from ..data.policy import Policy
+from ..values.arrays import finite, indices, positive
+from ..values.labels import Label, Labels, as_label
+from ..values.limits import MAX_LABELS, MAX_REWARDS, check_size
+from ..values.steps import StateSource
 from .archive import Entries
 
 _PER_AGENT = ("observations", "next_observations", "legal")

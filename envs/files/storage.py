@@ -3,9 +3,9 @@
 from os import PathLike
 from typing import Any, Literal
 
-from ..dataset import Dataset
-from ..policy import Policy
-from ..steps import Origin
+from ..data.dataset import Dataset
+from ..data.policy import Policy
+from ..values.steps import Origin
 from .archive import read_archive, write_archive
 from .options import TableOptions
 from .packing import pack_dataset, pack_policy, unpack_dataset, unpack_policy

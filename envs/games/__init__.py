@@ -1,11 +1,11 @@
 """Named Markov games. Each is one function in one file, registered by `register_game`."""
 
-from .drawn import random_game
-from .matrices import MATRIX_GAMES, matrix_game
-from .prisoners import bonnie_clyde
+from .bonnie_clyde import bonnie_clyde
+from .matrix_game import MATRIX_GAMES, matrix_game
+from .public_goods import public_goods
+from .random_game import random_game
 from .registry import RegisteredEnv, register_game, registered_envs
-from .volunteers import public_goods
-from .worst import worst_case
+from .worst_case import worst_case
 
 __all__ = [
     "MATRIX_GAMES",

@@ -11,8 +11,8 @@ import pettingzoo
 from pettingzoo.env_registry.exceptions import PettingZooRegistryError
 from pettingzoo.utils.conversions import parallel_to_aec
 
-from ..game import MarkovGame
-from ..play.env import MarkovGameEnv
+from ..data.game import MarkovGame
+from ..runtime.env import MarkovGameEnv
 
 Builder = TypeVar("Builder", bound=Callable[..., MarkovGame])
 

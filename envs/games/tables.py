@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Floats, count
-from ..labels import Labels
-from ..limits import MAX_AGENTS, MAX_ENTRIES, check_cells, check_size
+from ..values.arrays import Floats, count
+from ..values.labels import Labels
+from ..values.limits import MAX_AGENTS, MAX_ENTRIES, check_cells, check_size
 
 
 def game_shape(horizon: int, n_states: int, n_actions: int | Sequence[int], n_players: int | None) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar, runtime_checka
 import numpy as np
 from numpy.typing import NDArray
 
-from ..arrays import count
+from ..values.arrays import count
 
 Seed: TypeAlias = int | Sequence[int] | np.random.Generator | None
 Vector: TypeAlias = list[float] | NDArray[np.float64]

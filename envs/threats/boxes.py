@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ..arrays import count, positive
+from ..values.arrays import count, positive
 from .agents import Agent, Seat, Transition, seated
 from .checks import render_mode_of
 from .opponents import scripted

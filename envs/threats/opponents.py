@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from ..arrays import count
+from ..values.arrays import count
 from .agents import Agent, Seat, Seed, Transition, Vector, check_agent, prediction, sample, seated
 from .checks import check_rate
 

@@ -8,8 +8,8 @@ from gymnasium.spaces import Discrete
 from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
-from ..arrays import Floats, count, positive
-from ..games.matrices import matrix_game
+from ..games.matrix_game import matrix_game
+from ..values.arrays import Floats, count, positive
 from .checks import render_mode_of
 
 

@@ -10,14 +10,14 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.arrays import count
 from ...envs.games.registry import find_env, make_env
-from ...envs.limits import check_size
-from ...envs.play.adapt import as_parallel
+from ...envs.runtime.adapters import as_parallel
 from ...envs.threats.agents import Agent, check_agent
 from ...envs.threats.grid import CELLS
 from ...envs.threats.opponents import scripted
 from ...envs.threats.registration import GYMNASIUM_ENVS, TWO_PLAYER_ENVS
+from ...envs.values.arrays import count
+from ...envs.values.limits import check_size
 from ..intervals import student_interval
 from .learners import OpponentAware
 from .mind import rooms_of

@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from ...envs.arrays import count
-from ...envs.limits import check_size
 from ...envs.threats.agents import Seat, Seed, Transition
 from ...envs.threats.checks import check_rate
+from ...envs.values.arrays import count
+from ...envs.values.limits import check_size
 from . import rules
 from .mind import Mind
 from .models import Ally, Counts, Model, Part, TypeBelief, check_model

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from ...envs.limits import MAX_ENTRIES, check_size
 from ...envs.threats.agents import Seat, Transition, prediction, seated
 from ...envs.threats.grid import CELLS, box_at
 from ...envs.threats.opponents import Biased, Smoother, Switching, TitForTat
+from ...envs.values.limits import MAX_ENTRIES, check_size
 from . import rules
 from .models import Ally, Part
 

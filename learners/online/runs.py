@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pettingzoo import ParallelEnv
 
-from ...envs.limits import MAX_LABELS, check_size
 from ...envs.threats.agents import Agent, Seat, Transition, seated
 from ...envs.threats.grid import box_at
 from ...envs.threats.registration import GYMNASIUM_ENVS, TWO_PLAYER_ENVS
+from ...envs.values.limits import MAX_LABELS, check_size
 from . import rules
 from .learners import OnlineLearner
 from .mind import Mind, kernels, lay_out, part_of

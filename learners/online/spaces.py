@@ -5,8 +5,8 @@ from typing import Any
 
 from gymnasium.spaces import Dict, Discrete
 
-from ...envs.limits import MAX_LABELS, check_size
-from ...envs.play import spaces
+from ...envs.runtime import spaces
+from ...envs.values.limits import MAX_LABELS, check_size
 
 
 def size_of(space: Any, what: str) -> int:

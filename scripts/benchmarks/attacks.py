@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from poisonzoo.attackers import AttackResult, Cost, attack
-from poisonzoo.attackers.guarantee import checked_guarantee
-from poisonzoo.attackers.solve.backends import Clock, piqp
-from poisonzoo.attackers.solve.formulation import formulate
-from poisonzoo.attackers.solve.screen import Screen
-from poisonzoo.attackers.solve.streams import Streams
+from poisonzoo.attackers.solvers.backends import Clock, piqp
+from poisonzoo.attackers.solvers.formulation import formulate
+from poisonzoo.attackers.solvers.screen import Screen
+from poisonzoo.attackers.solvers.streams import Streams
+from poisonzoo.attackers.terms.guarantee import checked_guarantee
 from poisonzoo.learners import estimate
 from poisonzoo.scripts.benchmarks.figure import Figure, timed
 from poisonzoo.scripts.benchmarks.instances import Instance, instance

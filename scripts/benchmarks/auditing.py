@@ -18,7 +18,7 @@ from poisonzoo.envs import (
     random_game,
     worst_case,
 )
-from poisonzoo.envs.arrays import Floats
+from poisonzoo.envs.values.arrays import Floats
 from poisonzoo.learners import Confidence, estimate
 from poisonzoo.scripts.benchmarks.figure import Figure
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from poisonzoo.envs import Dataset
-from poisonzoo.envs.arrays import Ints
+from poisonzoo.envs.values.arrays import Ints
 from poisonzoo.learners import Confidence
 
 SIZES: dict[str, tuple[int, int, tuple[int, ...], int]] = {

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from poisonzoo.envs.arrays import Floats
+from poisonzoo.envs.values.arrays import Floats
 from poisonzoo.learners import MLE, POVI, Estimate, estimate
 from poisonzoo.scripts.benchmarks.figure import Figure, timed
 from poisonzoo.scripts.benchmarks.instances import instance

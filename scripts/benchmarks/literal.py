@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy import optimize
 
-from poisonzoo.attackers.solve.program import Program
-from poisonzoo.attackers.targets import on_target
+from poisonzoo.attackers.solvers.program import Program
+from poisonzoo.attackers.terms.targets import on_target
 from poisonzoo.learners import estimate
 from poisonzoo.scripts.benchmarks.instances import Instance
 

@@ -11,7 +11,7 @@ from pettingzoo.utils.wrappers import BaseParallelWrapper
 
 from poisonzoo.attackers import PoisonedEnv, attack
 from poisonzoo.envs import MarkovGame, MarkovGameEnv, MarkovGameVectorEnv, bonnie_clyde, collect, random_game
-from poisonzoo.envs.play.adapt import as_parallel
+from poisonzoo.envs.runtime.adapters import as_parallel
 from poisonzoo.learners import Confidence
 from poisonzoo.scripts.benchmarks.figure import Figure, timed
 

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from poisonzoo.attackers.targets import resolve
+from poisonzoo.attackers.terms.targets import resolve
 from poisonzoo.envs import Dataset, Labels, Policy, TableOptions
-from poisonzoo.envs.arrays import Ints
 from poisonzoo.envs.files.paths import TEXT_SUFFIXES, existing, suffix_of
-from poisonzoo.envs.labels import Axis, listing
-from poisonzoo.envs.limits import check_cells
+from poisonzoo.envs.values.arrays import Ints
+from poisonzoo.envs.values.labels import Axis, listing
+from poisonzoo.envs.values.limits import check_cells
 from poisonzoo.scripts.cli.options.log import Log
 from poisonzoo.scripts.cli.values import DATA_SUFFIXES, listed
 

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from poisonzoo.attackers import AttackResult
-from poisonzoo.attackers.guarantee import flat_cells, flat_rewards, tie_of
-from poisonzoo.envs.arrays import Floats
+from poisonzoo.attackers.terms.guarantee import flat_cells, flat_rewards, tie_of
+from poisonzoo.envs.values.arrays import Floats
 from poisonzoo.scripts.plots.style import BLUE, name_ticks, new_figure, short, whole_ticks
 
 if TYPE_CHECKING:

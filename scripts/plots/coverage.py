@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from poisonzoo.envs import Dataset, MarkovGame
-from poisonzoo.envs.arrays import Ints
+from poisonzoo.envs.values.arrays import Ints
 from poisonzoo.learners import Estimate, estimate
 from poisonzoo.scripts.plots.style import BLUE, PALE, RED, name_ticks, new_figure, short, whole_ticks
 from poisonzoo.scripts.text import percent

@@ -9,7 +9,7 @@ import numpy as np
 
 from poisonzoo.attackers import AttackResult
 from poisonzoo.envs import Labels
-from poisonzoo.envs.arrays import Bools, Floats, Ints, count
+from poisonzoo.envs.values.arrays import Bools, Floats, Ints, count
 from poisonzoo.learners import Estimate, estimate
 from poisonzoo.scripts.plots.costs import weighted_changes
 from poisonzoo.scripts.plots.style import BLUE, INK, LITERAL, PALE, RED, name_ticks, new_figure, short

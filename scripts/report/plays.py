@@ -3,8 +3,8 @@
 import numpy as np
 
 from poisonzoo.envs import Policy
-from poisonzoo.envs.arrays import Ints
-from poisonzoo.envs.labels import Label
+from poisonzoo.envs.values.arrays import Ints
+from poisonzoo.envs.values.labels import Label
 from poisonzoo.scripts.text import joint, number
 
 

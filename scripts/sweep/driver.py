@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from poisonzoo.attackers.targets import resolve
+from poisonzoo.attackers.terms.targets import resolve
 from poisonzoo.envs import MarkovGameEnv
 from poisonzoo.scripts.sweep import store, workers
 from poisonzoo.scripts.sweep.entries import within

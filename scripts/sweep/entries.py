@@ -15,8 +15,8 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from poisonzoo.envs.labels import listing
-from poisonzoo.envs.limits import check_size
+from poisonzoo.envs.values.labels import listing
+from poisonzoo.envs.values.limits import check_size
 from poisonzoo.scripts.sweep.fingerprint import fingerprint, users_code
 
 MAX_ROWS = 200_000

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from poisonzoo.envs.arrays import count
-from poisonzoo.envs.limits import MAX_REWARDS, check_size
+from poisonzoo.envs.values.arrays import count
+from poisonzoo.envs.values.limits import MAX_REWARDS, check_size
 from poisonzoo.learners import Confidence
 from poisonzoo.scripts.sweep import parts
 from poisonzoo.scripts.sweep.entries import MAX_ROWS, Entry, check_keys, distinct, entries, several, within

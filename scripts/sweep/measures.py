@@ -6,7 +6,7 @@ from typing import Any
 
 from poisonzoo.attackers import AttackResult, Cost, audit, radius, theory
 from poisonzoo.envs import Dataset
-from poisonzoo.envs.arrays import count
+from poisonzoo.envs.values.arrays import count
 from poisonzoo.scripts.sweep.calls import check_call, with_offered
 from poisonzoo.scripts.sweep.entries import Entry, check_keys
 

@@ -7,16 +7,16 @@ from typing import Any
 
 from poisonzoo.attackers import AttackResult, Cost, attack, restrict
 from poisonzoo.attackers.baselines import BASELINES
-from poisonzoo.attackers.concepts import as_concept
-from poisonzoo.attackers.coverage import check_unseen
-from poisonzoo.attackers.optimal import METHODS
 from poisonzoo.attackers.result import check_budget
-from poisonzoo.attackers.targets import Target
+from poisonzoo.attackers.solvers.propose import METHODS
+from poisonzoo.attackers.terms.concepts import as_concept
+from poisonzoo.attackers.terms.coverage import check_unseen
+from poisonzoo.attackers.terms.targets import Target
 from poisonzoo.envs import Dataset, MarkovGame, MarkovGameEnv
-from poisonzoo.envs.arrays import Ints
 from poisonzoo.envs.games.registry import find_env
+from poisonzoo.envs.values.arrays import Ints
 from poisonzoo.learners import Learner
-from poisonzoo.learners.offline.names import LEARNERS
+from poisonzoo.learners.registry import LEARNERS
 from poisonzoo.scripts.sweep.calls import check_call, with_offered
 from poisonzoo.scripts.sweep.entries import Entry, check_keys
 

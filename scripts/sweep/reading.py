@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from poisonzoo.envs.limits import check_size
+from poisonzoo.envs.values.limits import check_size
 from poisonzoo.scripts.sweep.entries import within
 from poisonzoo.scripts.sweep.grid import Grid, checked_grid
 

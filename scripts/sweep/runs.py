@@ -9,10 +9,10 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from poisonzoo.attackers import AttackResult, CoverageError, Infeasible
-from poisonzoo.attackers.targets import Target, resolve
+from poisonzoo.attackers.terms.targets import Target, resolve
 from poisonzoo.envs import Dataset, MarkovGameEnv, Policy, collect, every_play
-from poisonzoo.envs.arrays import Ints
-from poisonzoo.envs.game import Setting
+from poisonzoo.envs.data.game import Setting
+from poisonzoo.envs.values.arrays import Ints
 from poisonzoo.learners import Confidence, Evaluation, estimate, evaluate, success
 from poisonzoo.scripts.report.harm import exact_game
 from poisonzoo.scripts.sweep import parts

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from poisonzoo.attackers import Cost, CoverageError, Infeasible, Iterated, attack, restrict
-from poisonzoo.attackers.targets import resolve
+from poisonzoo.attackers.terms.targets import resolve
 from poisonzoo.envs import Dataset, Policy, bonnie_clyde, every_play
 from poisonzoo.learners import Confidence
 

@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from poisonzoo.attackers import Cost, Infeasible, Iterated, SolverError, attack, theory
-from poisonzoo.attackers.solve import backends, margin, methods
+from poisonzoo.attackers.solvers import backends, margin, methods
 from poisonzoo.envs import Dataset
 from poisonzoo.learners import Confidence
 from poisonzoo.scripts.benchmarks.instances import instance

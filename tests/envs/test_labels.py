@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from poisonzoo.envs import Labels
-from poisonzoo.envs.labels import Axis, as_label, ordered
+from poisonzoo.envs.values.labels import Axis, as_label, ordered
 
 LABELS = Labels(["row", "col"], [(0, 1), "end"], [["C", "D"], [1, 2, 3]])
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...arrays import Bools, Ints
-from ...dataset import Dataset
-from ...labels import Label, ordered
+from ...data.dataset import Dataset
+from ...values.arrays import Bools, Ints
+from ...values.labels import Label, ordered
 from ..options import TableOptions
 from .columns import find_columns
 from .declared import with_declaration

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ...labels import Axis, Label, listing, ordered
+from ...values.labels import Axis, Label, listing, ordered
 from ..options import TableOptions
 from .text import INTEGER
 

@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from ...arrays import locked
-from ...dataset import Dataset
-from ...labels import Axis, Label, Labels
+from ...data.dataset import Dataset
+from ...values.arrays import locked
+from ...values.labels import Axis, Label, Labels
 from ..packing import storable
 from .columns import folded
 from .sheet import Sheet

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ...arrays import Ints
-from ...limits import check_size
+from ...values.arrays import Ints
+from ...values.limits import check_size
 from ..atomic import replacing
 from ..options import TableOptions
 from ..paths import TEXT_SUFFIXES, FilePath, suffix_of

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...labels import as_label
-from ...limits import check_size
+from ...values.labels import as_label
+from ...values.limits import check_size
 from ..atomic import replacing
 from ..paths import TABLE_SUFFIXES, TEXT_SUFFIXES, FilePath, suffix_of
 from .numbers import spelled

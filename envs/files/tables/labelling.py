@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ...arrays import Bools, Ints
-from ...labels import Axis, Label, as_label, ordered
-from ...limits import MAX_LABELS, check_size
+from ...values.arrays import Bools, Ints
+from ...values.labels import Axis, Label, as_label, ordered
+from ...values.limits import MAX_LABELS, check_size
 from .sheet import Sheet, copied
 from .text import INTEGER, as_integers, unguarded
 

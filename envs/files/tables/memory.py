@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ...arrays import Ints
-from ...labels import Axis, Label, ordered
-from ...limits import MAX_ENTRIES, MAX_LABELS, check_cells, check_size
+from ...values.arrays import Ints
+from ...values.labels import Axis, Label, ordered
+from ...values.limits import MAX_ENTRIES, MAX_LABELS, check_cells, check_size
 from .labelling import Coded
 
 

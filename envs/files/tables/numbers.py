@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ...arrays import Bools, Floats, Ints
+from ...values.arrays import Bools, Floats, Ints
 from .sheet import Sheet, copied
 from .text import without_point
 

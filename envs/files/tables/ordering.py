@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ...arrays import Ints
-from ...labels import listing
+from ...values.arrays import Ints
+from ...values.labels import listing
 from .columns import Columns
 from .labelling import Coded
 from .numbers import read_periods

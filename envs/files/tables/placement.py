@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...dataset import Dataset, check_tie
+from ...data.dataset import Dataset, check_tie
 from .ordering import Order
 from .sheet import Change, Sheet
 

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ...arrays import Bools, Floats
+from ...values.arrays import Bools, Floats
 from ..paths import FilePath
 
 MAX_FIELDS = 400_000_000

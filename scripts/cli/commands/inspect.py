@@ -100,7 +100,7 @@ def _policies(data: "Dataset", model: "Estimate", learners: Learners) -> dict[st
 def _support(target: str, data: "Dataset", log: Log) -> list[dict[str, Any]]:
     """Return the share of the target that `restrict` keeps under each concept and rule for unseen cells."""
     from poisonzoo.attackers import restrict
-    from poisonzoo.attackers.concepts import CONCEPTS
+    from poisonzoo.attackers.terms.concepts import CONCEPTS
     from poisonzoo.scripts.cli.targets import read_target
 
     wanted, support = read_target(target, data, log), []

@@ -91,7 +91,7 @@ def command(
 
 def _check(name: str, own: dict[str, Any], learners: Learners) -> None:
     """Refuse options that the learner would ignore."""
-    from poisonzoo.learners.offline.names import LEARNERS
+    from poisonzoo.learners.registry import LEARNERS
 
     check_choice("--learner", name, LEARNERS)
     check_choice("--bonus", own.get("bonus", "pessimistic"), ("pessimistic", "optimistic"))
@@ -105,7 +105,7 @@ def _check(name: str, own: dict[str, Any], learners: Learners) -> None:
 
 
 def _learner(name: str, own: dict[str, Any], learners: Learners, data: "Dataset") -> "Learner":
-    from poisonzoo.learners.offline.names import LEARNERS
+    from poisonzoo.learners.registry import LEARNERS
 
     widths = {"confidence": learners.confidence(data)} if name == "povi" else {}
     return LEARNERS[name](**own, **widths, discount=learners.discount)

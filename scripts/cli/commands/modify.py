@@ -72,7 +72,7 @@ def command(
 
 def _matrix(game: str) -> list[list[float]]:
     from poisonzoo.envs import MATRIX_GAMES, matrix_game
-    from poisonzoo.envs.dataset import check_tie
+    from poisonzoo.envs.data.dataset import check_tie
     from poisonzoo.envs.files.paths import existing
 
     if game.replace("_", "-") in MATRIX_GAMES:

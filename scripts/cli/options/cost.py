@@ -39,7 +39,7 @@ class Price(Group):
         import numpy as np
 
         from poisonzoo.attackers import Cost
-        from poisonzoo.envs.labels import listing
+        from poisonzoo.envs.values.labels import listing
 
         weights: Any = None
         frozen: Any = None
@@ -67,7 +67,7 @@ def _by_record(data: "Dataset", option: str, names: str, read: Callable[["Sheet"
     import numpy as np
 
     from poisonzoo.envs.files.tables.columns import folded
-    from poisonzoo.envs.labels import listing
+    from poisonzoo.envs.values.labels import listing
 
     table = data.origin.table
     if table is None:

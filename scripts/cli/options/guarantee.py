@@ -84,7 +84,7 @@ class Goal(Group):
     clip: Annotated[bool, Option("--clip", help="Cover only learners that cut their intervals at --bound.")] = False
 
     def __post_init__(self) -> None:
-        from poisonzoo.attackers.concepts import CONCEPTS
+        from poisonzoo.attackers.terms.concepts import CONCEPTS
 
         check_choice("--concept", self.concept, CONCEPTS)
         check_choice("--unseen", self.unseen or "error", ("error", "avoided"))

@@ -25,7 +25,7 @@ from poisonzoo.envs import (
     public_goods,
     random_game,
 )
-from poisonzoo.envs.steps import StateSource
+from poisonzoo.envs.values.steps import StateSource
 from poisonzoo.learners import MLE, Confidence
 from support.foreign import Walk, assert_same_data, rock_paper_scissors
 

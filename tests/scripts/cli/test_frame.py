@@ -62,7 +62,7 @@ def test_ctrl_c_quietly_ends_a_wait_for_the_solvers(log):
         signal.signal(signal.SIGINT, signal.default_int_handler)
         import poisonzoo.attackers
         from poisonzoo.scripts.cli import main
-        from poisonzoo.attackers.threads import in_threads
+        from poisonzoo.attackers.solvers.threads import in_threads
         def attack(*arguments, **options):
             threading.Timer(0.1, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
             in_threads(threading.Event().wait, [None])

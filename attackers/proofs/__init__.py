@@ -1,0 +1,1 @@
+"""The certificates. They never import the solvers, even indirectly."""

@@ -1,0 +1,1 @@
+"""What an attack is asked for, in terms that solvers, proofs and victims share."""

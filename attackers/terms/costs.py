@@ -1,0 +1,102 @@
+"""What the attacker pays."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...envs import Dataset
+from ...envs.values.arrays import Bools, Floats, ReadOnly, finite, first, locked, numeric, require
+from ...learners.tabular.estimate import BLOCK
+from .guarantee import Source, flat_rewards, tie_of
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Cost(ReadOnly):
+    """The cost of a poisoning: the `norm` (1, 2 or infinity) of the changes, each multiplied by its weight.
+
+    `weights` are positive, and `frozen` marks rewards that cannot be touched. Each is by agent, (n,); by step, (T,) or
+    (K, H); or by reward, anything that broadcasts to (T, n) or (K, H, n). Under the L1 norm, `spread` chooses how a
+    cell's mean is moved: by one shift of all its records, or by changing the fewest. Tied rewards are paid for once.
+    """
+
+    norm: float
+    weights: Floats | None
+    frozen: Bools | None
+    spread: Literal["uniform", "fewest"]
+
+    def __init__(
+        self,
+        norm: float = 1,
+        weights: ArrayLike | None = None,
+        frozen: ArrayLike | None = None,
+        spread: Literal["uniform", "fewest"] = "uniform",
+    ) -> None:
+        if norm not in (1, 2, math.inf, "inf"):
+            raise ValueError(f"norm must be 1, 2 or inf, got {norm!r}")
+        if spread not in ("uniform", "fewest"):
+            raise ValueError(f'spread must be "uniform" or "fewest", got {spread!r}')
+        if spread == "fewest" and norm != 1:
+            raise ValueError(f'spread="fewest" needs norm=1: under norm={norm} it would cost more')
+        if weights is not None:
+            weights = finite(weights, "weights")
+            require(weights > 0, "weights", weights, "positive")
+        if frozen is not None:
+            marks = numeric(frozen, "frozen")
+            require((marks == 0) | (marks == 1), "frozen", marks, "true or false")
+            frozen = locked(marks.astype(bool))
+        self.__dict__.update(norm=float(norm), weights=weights, frozen=frozen, spread=spread)
+
+    def by_record(self, data: Source) -> tuple[Floats, Bools]:
+        """Return the weights and the frozen marks for `data`: (T, n), with T as 1 where they do not vary by step."""
+        weights = _by_record(np.ones(1) if self.weights is None else self.weights, "weights", data)
+        frozen = _by_record(np.zeros(1, bool) if self.frozen is None else self.frozen, "frozen", data)
+        if tie_of(data):
+            if (weights != weights[:, :1]).any():
+                raise ValueError(f"{tie_of(data)} rewards are one number a step, so weights cannot differ by agent")
+            frozen = np.broadcast_to(frozen.any(1, keepdims=True), frozen.shape)
+        return weights, frozen
+
+    def between(self, clean: Source, poisoned: Source) -> float:
+        """Return the cost of turning the rewards of `clean` into those of `poisoned`."""
+        before, after, paying = flat_rewards(clean), flat_rewards(poisoned), 1 if tie_of(clean) else clean.n_agents
+        weights, frozen = self.by_record(clean)
+        if frozen.any() and (touched := frozen & (before != after)).any():
+            step, agent = first(touched)
+            raise ValueError(f"the frozen reward of {clean.labels.agents[agent]} in step {step} was changed")
+        norms = []
+        for start in range(0, len(before), BLOCK):
+            block = slice(start, start + BLOCK), slice(paying)
+            change = np.subtract(after[block], before[block], dtype=float)
+            if self.weights is not None:
+                change *= np.broadcast_to(weights, before.shape)[block]
+            norms.append(norm_of(change, self.norm))
+        return norm_of(np.array(norms), self.norm)
+
+    def __repr__(self) -> str:
+        extras = {"weighted": self.weights is not None, "some frozen": self.frozen is not None}
+        extras["fewest records"] = self.spread == "fewest"
+        return f"Cost({', '.join([f'L{self.norm:g}', *(name for name, used in extras.items() if used)])})"
+
+
+def norm_of(values: Floats, norm: float) -> float:
+    """Return the norm of all the values. Unlike NumPy's, it calls no BLAS, whose sums depend on the number of cores."""
+    sizes = np.abs(values)
+    return float(sizes.max() if norm == math.inf else sizes.sum() if norm == 1 else np.sqrt((sizes * sizes).sum()))
+
+
+def _by_record(values: NDArray[Any], name: str, data: Source) -> NDArray[Any]:
+    n_steps, n = flat_rewards(data).shape
+    if values.shape in ((), (1,), (n,)):
+        return np.broadcast_to(values, (1, n))
+    shapes: list[tuple[int, ...]] = [(n_steps, n)]
+    if not isinstance(data, Dataset) or np.ptp(data.lengths) == 0:
+        shapes.append(data.rewards.shape)
+    for shape in shapes:
+        candidate = values[..., None] if values.shape == shape[:-1] else values
+        if candidate.ndim == len(shape) and all(a in (1, b) for a, b in zip(candidate.shape, shape, strict=True)):
+            return np.broadcast_to(candidate, shape).reshape(n_steps, n)
+    wanted = " or ".join(map(str, shapes))
+    raise ValueError(f"{name} must have shape ({n},), or {wanted} with or without the last axis; got {values.shape}")

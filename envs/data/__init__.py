@@ -1,0 +1,1 @@
+"""Datasets, games and policies: validated and read-only."""

@@ -1,1 +1,0 @@
-"""Datasets as the NumPy arrays of other multi-agent libraries."""

@@ -1,0 +1,111 @@
+"""Logged steps as flat arrays, and where they came from."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import cloudpickle
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .arrays import Bools, Floats, Ints, ReadOnly, locked
+
+if TYPE_CHECKING:
+    from ..files.tables.placement import Placement
+
+
+@dataclass(frozen=True, eq=False)
+class Transitions(ReadOnly):
+    """T steps of n agents, episodes end to end. States and actions are indices into a `Labels`."""
+
+    offsets: Ints
+    """(K + 1,): episode k is steps offsets[k] to offsets[k + 1] - 1."""
+    states: Ints
+    """(T,)"""
+    actions: Ints
+    """(T, n)"""
+    rewards: Floats
+    """(T, n), float64 or float32."""
+    next_states: Ints
+    """(T,), with -1 where an episode's final state was not logged."""
+    terminated: Bools
+    """(T,): the episode ended here, and nothing more could be earned."""
+    truncated: Bools
+    """(T,): the episode was cut off here. Each episode's last step has exactly one of the two flags."""
+    observations: tuple[NDArray[Any], ...] | None = None
+    """One (T, ...) array an agent: what it saw before acting."""
+    next_observations: tuple[NDArray[Any], ...] | None = None
+    """One (T, ...) array an agent: what it saw afterwards."""
+    legal: tuple[Bools, ...] | None = None
+    """One (T, Ai) array an agent: the actions that it was allowed."""
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+
+def selected(steps: Transitions, episodes: ArrayLike) -> Transitions:
+    """Return the steps of the episodes with these indices, or where this mask is true."""
+    lengths, wanted = np.diff(steps.offsets), np.asarray(episodes)
+    try:
+        chosen = np.arange(len(lengths))[wanted] if wanted.size else wanted
+    except IndexError as error:
+        raise ValueError(f"select needs indices of, or a mask over, {len(lengths)} episodes: {error}") from None
+    if chosen.ndim != 1 or not chosen.size:
+        raise ValueError("select needs a list of at least one episode")
+    offsets = np.concatenate([[0], lengths[chosen].cumsum()])
+    rows = np.arange(offsets[-1]) + np.repeat(steps.offsets[chosen] - offsets[:-1], lengths[chosen])
+    fields: dict[str, Any] = {
+        name: tuple(locked(own[rows]) for own in value) if isinstance(value, tuple) else locked(value[rows])
+        for name, value in vars(steps).items()
+        if value is not None and name != "offsets"
+    }
+    return Transitions(offsets=locked(offsets), **fields)
+
+
+def counted_moves(
+    steps: Transitions, cells: Ints, shape: tuple[int, ...], has_periods: bool
+) -> tuple[Ints, Ints, Ints]:
+    """Return each distinct (cell, successor), in order, and how often it was logged. Successor S is termination.
+
+    `cells` (T,) are flat indices into `shape`, (H, S, *A). With periods, a truncated step and a step in the last period
+    lead nowhere. Without, so does a step whose next state is unknown.
+    """
+    n_states = shape[1]
+    keys: Ints = cells.astype(np.int32 if math.prod(shape) * (n_states + 1) < 2**31 else np.int64)
+    keys *= n_states + 1
+    keys += np.where(steps.terminated, n_states, steps.next_states)
+    if has_periods:
+        keys = keys[~steps.truncated & (cells < math.prod(shape) - math.prod(shape[1:]))]
+    else:
+        keys = keys[steps.terminated | (steps.next_states >= 0)]
+    keys.sort()
+    starts = np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
+    sources, successors = np.divmod(keys[starts].astype(np.intp), n_states + 1)
+    return locked(sources), locked(successors), locked(np.diff(starts, append=len(keys)))
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a dataset was read from: a file that saving must not overwrite, and a table that takes its rewards back."""
+
+    path: Path | None = None
+    table: "Placement | None" = None
+
+
+@dataclass(frozen=True)
+class StateSource:
+    """How states were read from an env, so that a wrapper can read them in the same way."""
+
+    kind: Literal["state", "observations", "function", "memory"]
+    function: Callable[..., Any] | None = None
+    """The user's `state_fn`. Files do not store it."""
+    memory: int = 0
+    """For "memory": a state is a tuple of up to this many last joint actions (label tuples), oldest first."""
+
+    def __getstate__(self) -> bytes:
+        return bytes(cloudpickle.dumps(self.__dict__))  # A state_fn is usually a lambda, which pickle alone refuses.
+
+    def __setstate__(self, state: bytes) -> None:
+        self.__dict__.update(cloudpickle.loads(state))
