@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..envs.data.dataset import Tie
 from ..envs.values.arrays import positive
+from ..envs.values.ties import Tie
 from ..learners import Confidence, estimate
 from .baselines import BASELINES, baseline_rewards
 from .result import AttackResult, certified, check_budget, checked_cost, unoptimised

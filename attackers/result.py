@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from ..envs import Dataset, Labels, MarkovGame
-from ..envs.data.dataset import Tie
 from ..envs.values.arrays import Floats, locked
+from ..envs.values.ties import Tie
 from ..learners import Confidence, estimate
 from .proofs.certificate import Certificate, check
 from .solvers.records import shifted

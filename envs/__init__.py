@@ -3,6 +3,7 @@
 from .collection import collect, every_play
 from .data.dataset import Dataset
 from .data.game import MarkovGame, Setting
+from .data.observation_policy import ObservationPolicy
 from .data.policy import Policy
 from .files import TableOptions
 from .games import (
@@ -49,6 +50,7 @@ __all__ = [
     "MarkovGame",
     "MarkovGameEnv",
     "MarkovGameVectorEnv",
+    "ObservationPolicy",
     "Players",
     "Policy",
     "RegisteredEnv",

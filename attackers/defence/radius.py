@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...envs import Dataset, MarkovGame, Policy
-from ...envs.data.dataset import tie_signs
 from ...envs.values.arrays import Floats, Ints, positive
+from ...envs.values.ties import tie_signs
 from ...learners import Estimate, Plan, estimate, plan
 from ...learners.equilibria.profiles import joint
 from ...learners.equilibria.pure import ROUNDING

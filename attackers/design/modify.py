@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...envs import MarkovGame, Policy
-from ...envs.data.dataset import check_tie, tie_signs
 from ...envs.values.arrays import Floats, distributions, finite, first, numeric, positive
+from ...envs.values.ties import check_tie, tie_signs
 from ..terms.errors import Infeasible
 from .program import Design, cheapest_rewards, widest_margin
 from .uniqueness import separating_change, verify

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ...envs.data.dataset import Tie
 from ...envs.values.arrays import Floats
 from ...envs.values.labels import Label
+from ...envs.values.ties import Tie
 from ...learners import Confidence, Estimate, estimate
 from ..terms.concepts import Concept, Iterated, assumptions
 from ..terms.coverage import check_coverage, missing_cells

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from ...envs.data.dataset import tie_signs
 from ...envs.values.arrays import Bools, Floats
+from ...envs.values.ties import tie_signs
 from ...learners import Estimate
 from ..terms.concepts import Iterated, assumptions
 from ..terms.costs import Cost, norm_of

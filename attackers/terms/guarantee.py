@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...envs import Dataset, MarkovGame
-from ...envs.data.dataset import Tie
 from ...envs.values.arrays import Floats, Ints, ReadOnly, positive
+from ...envs.values.ties import Tie
 from ...learners import Confidence, Estimate
 from ...learners.tabular.confidence import check_confidence
 from ...learners.tabular.estimate import check_discount

@@ -1,45 +1,36 @@
 """A validated, read-only log of play.
 
 Axes run episode, period, state, each agent's action, agent: K episodes, H periods, S states, and n agents with
-A = (A1, ..., An) actions. A cell is one (period, state, joint action). Periods count from 0.
+A = (A1, ..., An) actions. A stage is a (period, state) that was visited, and a cell is one (stage, joint action).
+Periods count from 0. A log may have observations and no states; it then has no periods either.
 """
 
 import copy
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from os import PathLike
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..values.arrays import Floats, Ints, ReadOnly, expect_shape, finite, indices, locked, numeric, require
+from ..values.arrays import Floats, Ints, ReadOnly, expect_shape, finite, indices, locked, numeric
 from ..values.labels import Labels
-from ..values.limits import check_cells
-from ..values.steps import Origin, StateSource, Transitions, counted_moves, selected
-from ..values.validation import checked_masks, checked_steps, linked_steps, per_agent, size_for
-
-Tie = Literal["team", "zero-sum"]
-
-
-def tie_signs(tie: Tie, n_agents: int) -> Floats:
-    """Return each agent's reward as a multiple of the first agent's."""
-    if tie == "team":
-        return np.ones(n_agents)
-    if tie != "zero-sum":
-        raise ValueError(f'tie must be "team", "zero-sum" or None, got {tie!r}')
-    if n_agents != 2:
-        raise ValueError(f"zero-sum rewards need two agents, got {n_agents}")
-    return np.array([1.0, -1.0])
-
-
-def check_tie(rewards: Floats, tie: Tie | None) -> None:
-    """Raise unless `rewards`, (..., n), are tied in this way."""
-    if tie is not None:
-        tied = np.ones(rewards.shape[:-1], bool)
-        for i, sign in enumerate(tie_signs(tie, rewards.shape[-1])[1:], 1):
-            tied &= rewards[..., i] == (rewards[..., 0] if sign > 0 else -rewards[..., 0])
-        require(tied, "rewards", rewards, f"tied ({tie})")
+from ..values.limits import check_cells, check_stage_cells
+from ..values.stages import Stages
+from ..values.steps import Origin, StateSource, Transitions, counted_moves, counted_successors, selected
+from ..values.ties import Tie, check_tie
+from ..values.validation import (
+    check_observations,
+    checked_masks,
+    checked_steps,
+    episode_ends,
+    linked_steps,
+    observations_by_agent,
+    per_agent,
+    size_for,
+)
 
 
 class Dataset(ReadOnly):
@@ -90,7 +81,7 @@ class Dataset(ReadOnly):
     def from_episodes(
         cls,
         lengths: ArrayLike,
-        states: ArrayLike,
+        states: ArrayLike | None,
         actions: ArrayLike,
         rewards: ArrayLike,
         *,
@@ -109,8 +100,9 @@ class Dataset(ReadOnly):
 
         `terminated`, one flag or (K,), says which episodes really ended; the rest were truncated. `final_states` (K,)
         are the states that they ended in, -1 where unknown. The per-agent arrays are those of `Transitions`.
+        With `states` None, the log has observations alone, and no periods.
         """
-        if labels is None and n_states is None and final_states is not None:
+        if states is not None and labels is None and n_states is None and final_states is not None:
             n_states = max(size_for(numeric(states, "states")), size_for(numeric(final_states, "next_states")))
         labels, s, a, r = checked_steps(states, actions, rewards, "T", n_states, n_actions, labels)
         sizes = indices(lengths, "lengths", len(s) + 1, lowest=1)
@@ -122,7 +114,47 @@ class Dataset(ReadOnly):
             next_observations=per_agent(next_observations, "next_observations", a),
             legal=checked_masks(legal, a, labels),
         )
-        return cls.of_checked(labels, steps, tie, True, state_source)
+        if states is None:
+            check_observations(steps, labels)
+        return cls.of_checked(labels, steps, tie, states is not None, state_source)
+
+    @classmethod
+    def from_observations(
+        cls,
+        observations: ArrayLike | Sequence[ArrayLike],
+        actions: ArrayLike,
+        rewards: ArrayLike,
+        next_observations: ArrayLike | Sequence[ArrayLike],
+        *,
+        terminated: ArrayLike,
+        truncated: ArrayLike = False,
+        **options: Any,
+    ) -> Self:
+        """Build a log that has observations and no states.
+
+        Args:
+            observations: What the agents saw before each step: (T, n, d), or a list of one (T, d) array per agent.
+            actions: Action indices, (T, n).
+            rewards: (T, n).
+            next_observations: What they saw after each step, in the same form.
+            terminated: Where an episode really ended, (T,), or one flag for all steps.
+            truncated: Where one was cut off. The last step counts as cut off unless it is terminated.
+            **options: `n_actions`, `tie`, `labels` and `legal`, as in `from_episodes`.
+        """
+        played = numeric(actions, "actions")
+        if played.ndim != 2 or not played.size:
+            raise ValueError(f"actions must have shape (T, n) and hold at least one step, got {played.shape}")
+        lengths, ended = episode_ends(terminated, truncated, len(played))
+        return cls.from_episodes(
+            lengths,
+            None,
+            played,
+            rewards,
+            terminated=ended,
+            observations=observations_by_agent(observations, "observations", played),
+            next_observations=observations_by_agent(next_observations, "next_observations", played),
+            **options,
+        )
 
     @classmethod
     def from_transitions(
@@ -215,6 +247,7 @@ class Dataset(ReadOnly):
     @property
     def states(self) -> Ints:
         """(K, H), for episodes of one length."""
+        self.require_states()
         return self._by_episode(self._steps.states)
 
     @property
@@ -256,6 +289,19 @@ class Dataset(ReadOnly):
         return self.labels.n_states
 
     @property
+    def has_states(self) -> bool:
+        return self.n_states > 0
+
+    def require_states(self) -> None:
+        """Raise unless the log has states."""
+        if not self.has_states:
+            raise ValueError(
+                "this log has observations but no states, which tabular methods need. Collect it with a state_fn, or "
+                'use a learner or victim that reads observations: IndependentQ(sees="observation"), FittedQ, NeuralQ '
+                "or AnyLearner"
+            )
+
+    @property
     def n_actions(self) -> tuple[int, ...]:
         return self.labels.n_actions
 
@@ -277,15 +323,49 @@ class Dataset(ReadOnly):
     @property
     def periods(self) -> Ints:
         """(T,): each step's period."""
-        if not self.has_periods:
-            return np.zeros(self.n_steps, np.intp)
+        return self.step_numbers if self.has_periods else np.zeros(self.n_steps, np.intp)
+
+    @property
+    def step_numbers(self) -> Ints:
+        """(T,): each step's number within its episode, from 0."""
         rises = np.ones(self.n_steps, np.intp)
         rises[0], rises[self._steps.offsets[1:-1]] = 0, 1 - self.lengths[:-1]
         return rises.cumsum(out=rises)
 
     @cached_property
+    def _visited(self) -> tuple[Stages, Ints]:
+        self.require_states()
+        return Stages.visited((self.horizon, self.n_states), self.periods, self._steps.states)
+
+    @property
+    def stages(self) -> Stages:
+        """The P (period, state) pairs that were visited."""
+        return self._visited[0]
+
+    @property
+    def step_stages(self) -> Ints:
+        """(T,): each step's row in `stages`."""
+        return self._visited[1]
+
+    @cached_property
+    def step_cells(self) -> Ints:
+        """(T,): each step's cell, as a flat index into (P, *A)."""
+        check_stage_cells(len(self.stages), self.n_actions)
+        cells = self.step_stages.astype(np.intp)
+        for size, actions in zip(self.n_actions, self._steps.actions.T, strict=True):
+            cells *= size
+            cells += actions
+        return locked(cells)
+
+    @cached_property
+    def successor_counts(self) -> tuple[Ints, Ints, Ints]:
+        """Each distinct (cell, next stage), in order, and how often it was logged. See `counted_successors`."""
+        return counted_successors(self._steps, self.stages, self.step_stages, self.step_cells, self.has_periods)
+
+    @cached_property
     def cells(self) -> Ints:
         """(T,): each step's cell, as a flat index into `shape`."""
+        self.require_states()
         check_cells(self.horizon, self.n_states, self.n_actions)
         cells = self.periods
         for size, column in zip(self.shape[1:], (self._steps.states, *self._steps.actions.T), strict=True):
@@ -300,8 +380,9 @@ class Dataset(ReadOnly):
 
     def __repr__(self) -> str:
         periods = f"{self.horizon} periods" if self.has_periods else "no periods"
+        seen = f"{periods}, {self.n_states:,} states" if self.has_states else "observations and no states"
         tie = f", {self.tie} rewards" if self.tie else ""
         return (
-            f"Dataset({self.n_episodes:,} episodes, {self.n_steps:,} steps, {periods}, {self.n_states:,} states, "
+            f"Dataset({self.n_episodes:,} episodes, {self.n_steps:,} steps, {seen}, "
             f"actions {' x '.join(map(str, self.n_actions))}{tie})"
         )

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from ..values.arrays import Floats, ReadOnly, distributions, expect_shape, finite, numeric
 from ..values.labels import Label, Labels
 from ..values.limits import MAX_ENTRIES, check_cells, check_size
+from ..values.stages import Stages
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +75,11 @@ class MarkovGame(ReadOnly):
     @property
     def horizon(self) -> int:
         return self.shape[0]
+
+    @property
+    def stages(self) -> Stages:
+        """Every (period, state) pair."""
+        return Stages.every((self.horizon, self.n_states))
 
     @property
     def n_states(self) -> int:

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Any, Literal, Self
 
-from ..data.dataset import Tie
 from ..values.arrays import count
+from ..values.ties import Tie
 
 
 @dataclass(frozen=True, kw_only=True)

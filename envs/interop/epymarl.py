@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..data.dataset import Dataset, Tie
+from ..data.dataset import Dataset
 from ..values.arrays import Bools, Ints
 from ..values.labels import Labels
 from ..values.limits import check_size
+from ..values.ties import Tie
 from .vectors import (
     MAX_FEATURES,
     Arrays,

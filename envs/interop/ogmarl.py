@@ -5,9 +5,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..data.dataset import Dataset, Tie
+from ..data.dataset import Dataset
 from ..values.arrays import Bools, Ints, first
 from ..values.labels import Labels
+from ..values.ties import Tie
 from .vectors import (
     Arrays,
     StateFn,

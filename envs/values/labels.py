@@ -61,8 +61,6 @@ class Axis(tuple[Label, ...]):
         plain = isinstance(labels, range | Axis)
         axis = super().__new__(cls, labels if plain else map(as_label, labels))
         axis.name = name
-        if not axis:
-            raise ValueError(f"there must be at least one {name}")
         try:
             distinct = plain or len(axis) == len(axis._by_value) == len(axis._by_text)
         except TypeError as error:
@@ -100,7 +98,7 @@ class Axis(tuple[Label, ...]):
 
 @dataclass(frozen=True, init=False)
 class Labels:
-    """The agents, the states, and each agent's actions, in index order."""
+    """The agents, the states, and each agent's actions, in index order. A log of observations alone has no states."""
 
     agents: Axis
     states: Axis
@@ -113,11 +111,14 @@ class Labels:
             raise ValueError(f"there are {len(self.agents)} agents but {len(actions)} lists of actions")
         axes = tuple(Axis(own, f"action of {agent}") for agent, own in zip(self.agents, actions, strict=True))
         object.__setattr__(self, "actions", axes)
+        for axis in (self.agents, *axes):
+            if not axis:
+                raise ValueError(f"there must be at least one {axis.name}")
 
     @classmethod
     def numbered(cls, n_states: int, n_actions: Sequence[int]) -> Self:
         """Return the default labels: agents player_0, player_1, ..., and states and actions from 0."""
-        check_size(count(n_states, "n_states"), MAX_LABELS, "states")
+        check_size(count(n_states, "n_states", least=0), MAX_LABELS, "states")
         check_size(sum(count(size, "each of n_actions") for size in n_actions), MAX_LABELS, "actions")
         return cls([f"player_{i}" for i in range(len(n_actions))], range(n_states), [range(size) for size in n_actions])
 

@@ -21,8 +21,16 @@ def check_size(size: int, limit: int, what: str) -> None:
 
 def check_cells(horizon: int, n_states: int, n_actions: Sequence[int]) -> None:
     """Refuse a problem whose table of mean rewards, (H, S, *A, n), is too large to hold."""
+    _check_means(int(horizon) * int(n_states), f"{horizon:,} periods x {n_states:,} states", n_actions)
+
+
+def check_stage_cells(n_stages: int, n_actions: Sequence[int]) -> None:
+    """Refuse a log whose mean rewards are too many to hold even for the (period, state) pairs that it visits."""
+    _check_means(n_stages, f"{n_stages:,} visited (period, state) pairs", n_actions)
+
+
+def _check_means(n_rows: int, rows: str, n_actions: Sequence[int]) -> None:
     n = len(n_actions)
     check_size(n, MAX_AGENTS, "agents")
     joint = math.prod(map(int, n_actions))
-    parts = f"{horizon:,} periods x {n_states:,} states x {joint:,} joint actions x {n} agents"
-    check_size(int(horizon) * int(n_states) * joint * n, MAX_ENTRIES, f"mean rewards ({parts})")
+    check_size(n_rows * joint * n, MAX_ENTRIES, f"mean rewards ({rows} x {joint:,} joint actions x {n} agents)")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Bools, Floats, Ints, ReadOnly, locked
+from .stages import Stages
 
 if TYPE_CHECKING:
     from ..files.tables.placement import Placement
@@ -23,7 +24,7 @@ class Transitions(ReadOnly):
     offsets: Ints
     """(K + 1,): episode k is steps offsets[k] to offsets[k + 1] - 1."""
     states: Ints
-    """(T,)"""
+    """(T,), all -1 in a log without states."""
     actions: Ints
     """(T, n)"""
     rewards: Floats
@@ -62,6 +63,33 @@ def selected(steps: Transitions, episodes: ArrayLike) -> Transitions:
         if value is not None and name != "offsets"
     }
     return Transitions(offsets=locked(offsets), **fields)
+
+
+def counted_successors(
+    steps: Transitions, stages: Stages, step_stages: Ints, cells: Ints, has_periods: bool
+) -> tuple[Ints, Ints, Ints]:
+    """Return each distinct (cell, next stage), in order, and how often it was logged. Stage P is termination.
+
+    With periods, a truncated step and a step in the last period lead nowhere. Without, so does a step whose next state
+    is unknown, and a state that is never left counts as termination.
+    """
+    end = len(stages)
+    if has_periods:
+        following = np.roll(step_stages, -1)
+        leads_on = ~steps.truncated & (step_stages < stages.edges[-2])
+    else:
+        stage_of_state = np.full(stages.shape[1], end, np.int32)
+        stage_of_state[stages.states] = np.arange(end)
+        following = stage_of_state[steps.next_states]
+        leads_on = steps.terminated | (steps.next_states >= 0)
+    following[steps.terminated] = end
+    keys = cells[leads_on]
+    keys *= end + 1
+    keys += following[leads_on]
+    keys.sort()
+    starts = np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
+    sources, successors = np.divmod(keys[starts], end + 1)
+    return locked(sources), locked(successors), locked(np.diff(starts, append=len(keys)))
 
 
 def counted_moves(

@@ -1,5 +1,6 @@
 """The checks that a dataset's arrays pass when it is built."""
 
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ def size_for(values: NDArray[Any]) -> int:
 
 
 def checked_steps(
-    states: ArrayLike,
+    states: ArrayLike | None,
     actions: ArrayLike,
     rewards: ArrayLike,
     axes: str,
@@ -26,7 +27,8 @@ def checked_steps(
     labels: Labels | None,
 ) -> tuple[Labels, Ints, Ints, Floats]:
     """Return the labels and private copies of the three arrays, whose leading axes are named by `axes`."""
-    s, a, r = numeric(states, "states"), numeric(actions, "actions"), numeric(rewards, "rewards")
+    a, r = numeric(actions, "actions"), numeric(rewards, "rewards")
+    s = np.full(a.shape[:-1], -1) if states is None else numeric(states, "states")
     if s.ndim != axes.count(",") + 1 or not s.size:
         raise ValueError(f"states must have shape ({axes}) and hold at least one step, got {s.shape}")
     if a.shape[:-1] != s.shape or not a.size:
@@ -39,12 +41,14 @@ def checked_steps(
         sizes = labels.n_actions if labels else [size_for(a[..., i]) for i in range(a.shape[-1])]
     if len(sizes) != a.shape[-1]:
         raise ValueError(f"actions has a column for each of {a.shape[-1]} agents, but {len(sizes)} are declared")
-    if n_states is None:
+    if states is None:
+        n_states = 0
+    elif n_states is None:
         n_states = labels.n_states if labels else size_for(s)
     labels = labels.expect(n_states, sizes) if labels else Labels.numbered(n_states, sizes)
     return (
         labels,
-        indices(s, "states", n_states),
+        indices(s, "states", n_states, lowest=-1 if states is None else 0),
         indices(a, "actions", labels.n_actions),
         finite(r, "rewards", keep_float32=True),
     )
@@ -75,6 +79,48 @@ def per_agent(arrays: tuple[ArrayLike, ...] | None, name: str, actions: Ints) ->
     if [own.shape[:1] for own in copies] != [actions.shape[:1]] * actions.shape[1]:
         raise ValueError(f"{name} must be {actions.shape[1]} arrays, one an agent, each with {len(actions)} rows")
     return copies
+
+
+def observations_by_agent(given: ArrayLike | Sequence[ArrayLike], name: str, actions: Ints) -> tuple[Any, ...]:
+    """Return one (T, ...) array per agent, from a sequence of such arrays or from one (T, n, ...) array."""
+    n_steps, n = actions.shape
+    if isinstance(given, list | tuple) and [len(own) for own in given if isinstance(own, Sized)] == [n_steps] * n:
+        return tuple(given)
+    array = numeric(given, name)
+    if array.shape[:2] != actions.shape or array.ndim < 3:
+        raise ValueError(
+            f"{name} must have shape (T, n, d) = ({n_steps}, {n}, d), or be a list of one (T, d) array per agent; "
+            f"got {array.shape}"
+        )
+    return tuple(array[:, agent] for agent in range(n))
+
+
+def episode_ends(terminated: ArrayLike, truncated: ArrayLike, n_steps: int) -> tuple[Ints, Bools]:
+    """Return the lengths of the episodes that two flags per step mark, and whether each was terminated."""
+    flags = []
+    for name, given in (("terminated", terminated), ("truncated", truncated)):
+        marks = indices(given, name, 2).astype(bool)
+        if marks.ndim:
+            expect_shape(marks, name, (n_steps,), "(T,)")
+        flags.append(np.broadcast_to(marks, n_steps))
+    is_last = flags[0] | flags[1]
+    is_last[-1] = True
+    last = np.flatnonzero(is_last)
+    return np.diff(last, prepend=-1), flags[0][last]
+
+
+def check_observations(steps: Transitions, labels: Labels) -> None:
+    """Raise unless there are observations, and each agent's are finite and of one shape before and after a step."""
+    if steps.observations is None:
+        raise ValueError("this log has no observations; collect(env) and Dataset.from_observations keep them")
+    for name in ("observations", "next_observations"):
+        for agent, own in zip(labels.agents, getattr(steps, name) or (), strict=False):
+            require(np.isfinite(own), f"the {name} of {agent}", own, "finite")
+    for agent, before, after in zip(labels.agents, steps.observations, steps.next_observations or (), strict=False):
+        if before.shape != after.shape:
+            raise ValueError(
+                f"the observations of {agent} change their width: {before.shape} before a step, {after.shape} after"
+            )
 
 
 def checked_masks(legal: tuple[ArrayLike, ...] | None, actions: Ints, labels: Labels) -> tuple[Bools, ...] | None:

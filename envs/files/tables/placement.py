@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...data.dataset import Dataset, check_tie
+from ...data.dataset import Dataset
+from ...values.ties import check_tie
 from .ordering import Order
 from .sheet import Change, Sheet
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...data.dataset import Dataset, Tie, tie_signs
+from ...data.dataset import Dataset
 from ...values.arrays import Bools, Floats, Ints, first, locked
 from ...values.labels import Axis, Labels, listing
 from ...values.limits import MAX_AGENTS, MAX_REWARDS, check_size
 from ...values.steps import Origin, StateSource
+from ...values.ties import Tie, tie_signs
 from ...values.validation import linked_steps
 from ..options import TableOptions
 from ..paths import TABLE_SUFFIXES, TEXT_SUFFIXES, existing, suffix_of

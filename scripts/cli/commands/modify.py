@@ -72,8 +72,8 @@ def command(
 
 def _matrix(game: str) -> list[list[float]]:
     from poisonzoo.envs import MATRIX_GAMES, matrix_game
-    from poisonzoo.envs.data.dataset import check_tie
     from poisonzoo.envs.files.paths import existing
+    from poisonzoo.envs.values.ties import check_tie
 
     if game.replace("_", "-") in MATRIX_GAMES:
         payoffs = matrix_game(game).rewards[0, 0]

@@ -1,0 +1,160 @@
+"""The maximum-likelihood model of a log (Assumption 2 of Wu et al.), with a row for each stage that was visited.
+
+A stage is one (period, state) and a cell is one (stage, joint action). With P stages and J = prod(A) joint actions,
+the cell `stage * J + joint action` is a flat index into any (P, *A) table.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from scipy import sparse
+
+from ...envs import Dataset, Labels, MarkovGame
+from ...envs.values.arrays import Bools, Floats, Ints, locked
+from ...envs.values.stages import Stages
+from .estimate import cell_means
+
+
+@dataclass(frozen=True, eq=False)
+class StageModel:
+    """Counts, mean rewards and successor frequencies."""
+
+    labels: Labels
+    stages: Stages
+    counts: Ints
+    """(P, *A): the records in each cell."""
+    rewards: Floats
+    """(P, *A, n): mean rewards, 0 in unseen cells."""
+    successors: sparse.csr_array
+    """(P * J, P + 1): how often each cell led to each stage. Column P is termination, which is worth 0.
+
+    A row is empty in the last period, and where a cell is unseen or all its steps were truncated.
+    """
+    legal: tuple[Bools, ...]
+    """One (P, Ai) array per agent: the actions that it was ever allowed there, or all if that is unknown."""
+    initial: Floats
+    """(P,): how often episodes started in each stage."""
+    has_periods: bool
+    """If not, H = 1, successors lead back into that one period, and a state that is never left counts as an end."""
+
+    def __post_init__(self) -> None:
+        matrix = self.successors
+        for array in (self.counts, self.rewards, self.initial, *self.legal, matrix.data, matrix.indices, matrix.indptr):
+            locked(array)
+
+    @property
+    def horizon(self) -> int:
+        return self.stages.shape[0]
+
+    @property
+    def n_joint(self) -> int:
+        """J: the number of joint actions."""
+        return math.prod(self.labels.n_actions)
+
+    @cached_property
+    def seen(self) -> Bools:
+        """(P, *A): the cells with a record."""
+        return locked(self.counts > 0)
+
+    @cached_property
+    def visits(self) -> Ints:
+        """(P,): the records in each stage."""
+        visits: Ints = self.counts.reshape(len(self.stages), -1).sum(1)
+        return locked(visits)
+
+    @cached_property
+    def required(self) -> Bools:
+        """(P, *A): the cells that full coverage needs, which are those where every agent's action is legal."""
+        required = np.ones(len(self.stages), bool)
+        for mask in self.legal:
+            required = required[..., None] & np.expand_dims(mask, tuple(range(1, required.ndim)))
+        return locked(required)
+
+    @cached_property
+    def may_end(self) -> Bools:
+        """(H,): whether termination is among each period's successors."""
+        entries = np.flatnonzero(self.successors.indices == len(self.stages))
+        cells = np.searchsorted(self.successors.indptr, entries, side="right") - 1
+        return locked(np.bincount(self.stages.periods[cells // self.n_joint], minlength=self.horizon) > 0)
+
+    def following(self, period: int) -> slice:
+        """Return the stages that can follow `period`. Its transition balls range over them, and over `may_end`."""
+        if not self.has_periods:
+            return self.stages.of_period(0)
+        return self.stages.of_period(period + 1) if period + 1 < self.horizon else slice(0, 0)
+
+    def period_successors(self, period: int) -> sparse.csr_array:
+        """Return the successors of one period's cells: a column for each `following` stage, then termination."""
+        own, following, matrix = self.stages.of_period(period), self.following(period), self.successors
+        edges = matrix.indptr[own.start * self.n_joint : own.stop * self.n_joint + 1]
+        entries = slice(edges[0], edges[-1])
+        n_following = following.stop - following.start
+        columns = np.minimum(matrix.indices[entries] - following.start, n_following)
+        parts = matrix.data[entries], columns, edges - edges[0]
+        return sparse.csr_array(parts, shape=(len(edges) - 1, n_following + 1))
+
+    def describe(self, stage: int, *joint: int) -> str:
+        """Name a stage, or a cell, from its indices."""
+        return self.labels.describe(self.stages.periods[stage], self.stages.states[stage], *joint)
+
+
+_models: WeakKeyDictionary[Dataset | MarkovGame, StageModel] = WeakKeyDictionary()
+
+
+def stage_model(data: Dataset | MarkovGame) -> StageModel:
+    """Return the model of `data`, read-only and made once. A game counts as one record per cell."""
+    if not isinstance(data, Dataset | MarkovGame):
+        raise ValueError(f"expected a Dataset or a MarkovGame, got {type(data).__name__}; collect(env) makes a Dataset")
+    if data not in _models:
+        _models[data] = _of_dataset(data) if isinstance(data, Dataset) else _of_game(data)
+    return _models[data]
+
+
+def _of_dataset(data: Dataset) -> StageModel:
+    steps, cells, n_stages = data.transitions(), data.step_cells, len(data.stages)
+    shape = (n_stages, *data.n_actions)
+    counts = np.bincount(cells, minlength=math.prod(shape))
+    rewards = np.stack([cell_means(cells, own, counts) for own in steps.rewards.T], -1)
+    source, successor, times = data.successor_counts
+    frequencies = times / np.bincount(source, times, counts.size)[source]
+    return StageModel(
+        labels=data.labels,
+        stages=data.stages,
+        counts=counts.reshape(shape),
+        rewards=rewards.reshape(*shape, -1),
+        successors=sparse.csr_array((frequencies, (source, successor)), shape=(counts.size, n_stages + 1)),
+        legal=_ever_legal(data),
+        initial=np.bincount(data.step_stages[steps.offsets[:-1]], minlength=n_stages) / data.n_episodes,
+        has_periods=data.has_periods,
+    )
+
+
+def _ever_legal(data: Dataset) -> tuple[Bools, ...]:
+    masks = data.transitions().legal
+    tables = tuple(np.full((len(data.stages), size), masks is None) for size in data.n_actions)
+    for table, mask in zip(tables, masks or (), strict=False):
+        step, action = np.nonzero(mask)
+        table[data.step_stages[step], action] = True
+    return tables
+
+
+def _of_game(game: MarkovGame) -> StageModel:
+    n_stages, cells_per_period = len(game.stages), math.prod(game.shape[1:])
+    shape = (n_stages, *game.n_actions)
+    chances = game.transitions.reshape(-1, game.n_states)
+    source, state = np.nonzero(chances)
+    successor = (source // cells_per_period + 1) * game.n_states + state
+    successors = sparse.csr_array((chances[source, state], (source, successor)), shape=(math.prod(shape), n_stages + 1))
+    return StageModel(
+        labels=game.labels,
+        stages=game.stages,
+        counts=np.ones(shape, np.intp),
+        rewards=game.rewards.reshape(*shape, -1),
+        successors=successors,
+        legal=tuple(np.ones((n_stages, size), bool) for size in game.n_actions),
+        initial=np.pad(game.initial, (0, n_stages - game.n_states)),
+        has_periods=True,
+    )
