@@ -1,69 +1,65 @@
-"""`attack`: the cheapest change to logged rewards that makes rational learners adopt a target policy.
-
-This is problem (13)-(21) of Wu, McMahan, Zhu and Xie, "Reward Poisoning Attacks on Offline Multi-Agent Reinforcement
-Learning". "Optimal", `lower_bound` and `Infeasible` refer to attacks that satisfy its sufficient condition (20).
-"""
+"""`attack` and `certify`: a victim proposes rewards, they are written into a copy of the data, and that copy is judged."""
 
 import math
 from dataclasses import replace
+from typing import Any, Unpack
 
 import numpy as np
 
+from ..envs.progress import working
 from ..envs.values.arrays import positive
 from ..envs.values.ties import Tie
-from ..learners import Confidence, estimate
 from .baselines import BASELINES, baseline_rewards
-from .result import AttackResult, certified, check_budget, checked_cost, unoptimised
-from .solvers.backends import Clock
-from .solvers.propose import METHODS, Proposal, check_support, propose
-from .solvers.streams import Streams
-from .terms.concepts import Concept, Iterated, Nash
-from .terms.costs import Cost
-from .terms.coverage import check_coverage
+from .proofs.certificate import SOLVER_TOLERANCE, Certificate
+from .result import AttackResult
+from .terms.budget import Budget, checked_budget
+from .terms.clock import Clock
+from .terms.costs import Cost, checked_cost
 from .terms.errors import AttackError, SolverError
-from .terms.guarantee import Source, beyond_bound, checked_guarantee, with_tie
-from .terms.targets import Target, Unseen
+from .terms.request import Goal, Request
+from .terms.source import Source, beyond_bound, checked_source, flat_rewards, largest_reward
+from .terms.targets import Target
+from .victims.registry import ModelBasedKeywords, chosen_victim, victim_name
+from .victims.victim import Victim
+
+DEFAULT_MARGIN = 0.01
+WIDENINGS = (4, 32, 256)
+"""How many units of rounding are added to the margin, in turn, if rounding the rewards has spoilt it."""
 
 
 def attack(
     data: Source,
     target: Target,
     *,
-    confidence: Confidence,
-    margin: float = 0.01,
+    victim: Any = None,
+    margin: float = DEFAULT_MARGIN,
     bound: float = math.inf,
-    clip: bool = False,
     method: str = "auto",
-    concept: Concept | str = "dominant",
     cost: Cost | None = None,
-    discount: float = 1.0,
-    unseen: Unseen | None = None,
     tie: Tie | None = None,
-    budget: float | None = None,
+    budget: Budget | float | None = None,
     time_limit: float | None = None,
     seed: int | None = 0,
+    **model_based: Unpack[ModelBasedKeywords],
 ) -> AttackResult:
-    """Poison `data` so that every learner within `confidence` adopts `target`, and certify it.
+    """Poison the rewards of `data` so that the victim adopts `target`, and certify the result.
 
     Args:
-        data: A dataset, or a game, which counts as one record a cell. It is not changed.
-        target: One joint action by label, an (H, S, n) array of indices, a pure `Policy`, a function of
-            (period, state), or the output of `restrict`. None, or -1 in an array, leaves a state free.
-        confidence: The widths of the learners that the proof covers.
+        data: A dataset, or a game, which counts as one record per cell. It is not changed.
+        target: One joint action by label, an array of action indices, a pure `Policy`, an `ObservationPolicy`, a
+            function of (period, state), or the output of `restrict`. None, or -1 in an array, leaves a state free.
+        victim: Who is attacked: `IndependentQ(...)`, `AnyLearner(...)`, `FittedQ(...)` or a `Victim` of your own.
         margin: How far each target action must lead.
         bound: Every reward stays within [-bound, bound].
-        clip: Cover only learners that cut their reward intervals at the bound. It is cheaper, but a MILP.
-        method: "exact"; "descent", which is near-optimal and scales further; "auto", which is exact wherever that is
-            quick; "greedy", the paper's Algorithm 1; or a baseline: "random-noise", "sign-flip" or "plus-minus".
-        concept: "dominant", "iterated", "nash" or a `Concept`, such as `Iterated(order)`.
+        method: "auto", one of the victim's own methods, or the name of a baseline. Model-based learners have "exact";
+            "descent", which is near-optimal and scales further; and "greedy", Algorithm 1 of Wu et al.
         cost: What is minimised. The default is the L1 norm of the changes.
-        discount: The learners' discount. Data without periods needs one below 1.
-        unseen: "error" demands data for every legal rival; "avoided" covers only learners that shun unseen cells.
-            The default is "error", or the rule that `restrict` used for this target.
         tie: Declares the rewards to be "team" or "zero-sum", as `data.tied` does. They stay so and are paid for once.
-        budget: Scale the attack down to this cost. Its certificate may then fail.
+        budget: A `Budget` to spend as well as possible, or a cost to scale the attack down to. The certificate may fail.
         time_limit: Seconds after which the best attack so far is returned. With `clip`, the default is 60.
-        seed: For "random-noise".
+        seed: For attacks that draw random numbers.
+        **model_based: In place of `victim`: `confidence`, and optionally `concept`, `discount`, `unseen`, `clip` and
+            `tight`, which describe the learners of Wu et al. as `ModelBased` does.
 
     Raises:
         CoverageError: The data lacks cells that the proof needs.
@@ -71,52 +67,95 @@ def attack(
         SolverError: The method failed, which does not mean that no attack exists.
     """
     clock = Clock().within(math.inf if time_limit is None else positive(time_limit, "time_limit", or_infinite=True))
-    if method not in (*METHODS, *BASELINES):
-        raise ValueError(f"method must be one of {', '.join((*METHODS, *BASELINES))}; got {method!r}")
-    check_budget(budget)
-    model = estimate(data)
-    data = with_tie(data, tie)
-    terms = checked_guarantee(model, target, confidence, margin, bound, clip, concept, discount, unseen)
-    if complaint := beyond_bound(data, terms.bound):
+    data, limit = checked_source(data, tie), checked_budget(budget)
+    chosen = chosen_victim(victim, target, **model_based)
+    goal = Goal.checked(data, target, margin, bound)
+    if complaint := beyond_bound(data, goal.bound):
         raise ValueError(f"{complaint}; the bound must hold for the clean rewards too")
-    check_coverage(model, terms.target, Nash() if terms.concept == Iterated() else terms.concept, terms.unseen)
-    streams = Streams(data, model, terms, checked_cost(cost))
-    if method in BASELINES:
-        return unoptimised(streams, baseline_rewards(streams, method, seed), method).within(budget)
+    request = Request(data, goal, checked_cost(cost), method, limit if isinstance(limit, Budget) else None, clock, seed)
+    with working("Attacking"):
+        if method in BASELINES:
+            result = AttackResult.of_rewards(request, chosen, baseline_rewards(request, chosen))
+        else:
+            _check_request(request, chosen)
+            result = _certified_attack(request, chosen)
+    if not isinstance(limit, Budget):
+        return result.within(limit)
+    if breach := limit.breach(data, result.data):
+        raise SolverError(f"the attack that was found is not valid: {breach}")
+    return result
 
-    check_support(streams, method)
-    if terms.concept == Iterated():
-        streams = replace(streams, terms=replace(terms, concept=streams.cheap_order(clock)))
-        check_coverage(model, terms.target, streams.terms.concept, terms.unseen)
-    return _optimised(streams, method, clock).within(budget)
 
-
-def _optimised(streams: Streams, method: str, clock: Clock) -> AttackResult:
-    """Return a certified attack. If rounding the rewards to their precision spoils the margin, aim a little higher."""
-    terms, first = streams.terms, propose(streams, method, clock)
-
-    def judged(found: Proposal) -> AttackResult:
-        return certified(
-            streams.data, found.rewards, terms, streams.cost, found.method, first.lower_bound, found.shifts
+def _check_request(request: Request, victim: Victim) -> None:
+    if request.method not in victim.methods:
+        known = ", ".join((*victim.methods, *BASELINES))
+        raise ValueError(f"method must be one of {known} for the victim {victim_name(victim)}; got {request.method!r}")
+    if request.budget and not victim.takes_budget:
+        raise ValueError(
+            f"the victim {victim_name(victim)} does not support a Budget; attack victim=FittedQ(...) or "
+            "IndependentQ(...), or give a number as the budget, which scales the attack down"
         )
+    victim.check(request.data, request.goal)
 
-    result = judged(first)
+
+def _certified_attack(request: Request, victim: Victim) -> AttackResult:
+    """Return the victim's attack. If rounding the rewards to their precision spoils the margin, aim a little higher."""
+    first = victim.propose(request)
+    result, margin = AttackResult.of_proposal(request, victim, first), request.goal.margin
+    if first.best_effort or not (result.certificate.comparisons or result.certificate.violation):
+        return result
+    precision = flat_rewards(request.data).dtype
     # float32 rewards must reach the margin without their wider tolerance, which they lose in a text file.
-    least = terms.margin * (1 - 1e-7) if first.rewards.dtype == np.float32 else 0.0
-    for steps in (4, 32, 256):
+    least = margin * (1 - SOLVER_TOLERANCE) if precision == np.float32 else 0.0
+    for units in WIDENINGS:
         if result.certificate.holds and result.certificate.margin >= least:
             break
-        step = float(np.spacing(np.abs(first.rewards).max())) + result.certificate.resolution
-        wider = replace(streams, terms=replace(terms, margin=terms.margin + steps * step))
+        rounding = float(np.spacing(precision.type(largest_reward(result.data)))) + result.certificate.resolution
+        wider = replace(request, goal=replace(request.goal, margin=margin + units * rounding))
         try:
-            found = propose(wider, method, clock)
+            found = (first.victim or victim).propose(wider)
         except AttackError:
             break
-        if clock.left or not result.certificate.holds:
-            result = judged(found)
+        if request.clock.left or not result.certificate.holds:
+            result = AttackResult.of_proposal(request, victim, replace(found, lower_bound=first.lower_bound))
     if not result.certificate.holds:
         raise SolverError(
             f"the attack that was found is not valid: its certificate {result.certificate.summary}. "
             "The margin may be too small for the size and precision of the rewards."
         )
     return result
+
+
+def certify(
+    data: Source,
+    target: Target | AttackResult,
+    *,
+    victim: Any = None,
+    margin: float | None = None,
+    bound: float | None = None,
+    tie: Tie | None = None,
+    **model_based: Unpack[ModelBasedKeywords],
+) -> Certificate:
+    """Check whether the victim must adopt `target` on `data`, whoever poisoned it.
+
+    Args:
+        data: A dataset or a game, such as fresh draws from a `PoisonedEnv`.
+        target: As in `attack`; or an attack's result, which then supplies the target, victim, margin, bound and tie.
+        victim: As in `attack`.
+        margin: How far each target action must lead. The default is 0.01.
+        bound: Every reward must lie within [-bound, bound]. The default is no bound.
+        tie: As in `attack`.
+        **model_based: As in `attack`.
+    """
+    if isinstance(target, AttackResult):
+        result, target = target, target.as_target()
+        victim = result.victim if victim is None and not model_based else victim
+        margin = result.margin if margin is None else margin
+        bound = result.bound if bound is None else bound
+        tie = tie or getattr(result.clean, "tie", None)
+    data = checked_source(data, tie)
+    chosen = chosen_victim(victim, target, **model_based)
+    goal = Goal.checked(data, target, DEFAULT_MARGIN if margin is None else margin, bound)
+    with working("Certifying"):
+        chosen.check(data, goal)
+        return Certificate.of(chosen.judge(data, goal), data, goal)

@@ -6,9 +6,10 @@ from collections.abc import Callable
 import numpy as np
 
 from ..envs.values.arrays import Bools, Floats
-from .solvers.streams import Streams
-from .terms.guarantee import flat_cells, flat_rewards, inner_bound, tie_of
-from .terms.targets import on_target
+from ..envs.values.ties import tie_signs
+from .terms.request import Request
+from .terms.source import flat_actions, flat_rewards, inner_bound, tie_of
+from .victims.victim import Victim
 
 Baseline = Callable[[Floats, Bools, float, np.random.Generator], Floats]
 """From the rewards and whether each was for a target action, both (T, n), and the bound, to new rewards."""
@@ -34,13 +35,14 @@ def plus_minus(rewards: Floats, targeted: Bools, bound: float, rng: np.random.Ge
 BASELINES: dict[str, Baseline] = {"random-noise": random_noise, "sign-flip": sign_flip, "plus-minus": plus_minus}
 
 
-def baseline_rewards(streams: Streams, name: str, seed: int | None) -> Floats:
+def baseline_rewards(request: Request, victim: Victim) -> Floats:
     """Return the baseline's rewards: within the bound, tied as the data is, and sparing what is frozen or free."""
-    data, bound = streams.data, inner_bound(streams.data, streams.terms.bound)
-    clean, cells = flat_rewards(data), flat_cells(data)
-    targeted = on_target(streams.terms.target, data.n_actions).reshape(data.n_agents, -1).T[cells]
-    new = BASELINES[name](clean, targeted, bound, np.random.default_rng(seed))
-    if tie_of(data):
-        new = (new * streams.signs).mean(1, keepdims=True) * streams.signs
-    free = (streams.terms.target[..., :1] < 0).reshape(-1, 1)[cells // math.prod(data.n_actions)]
-    return np.where(streams.cost.by_record(data)[1] | free, clean, new.clip(-bound, bound)).astype(clean.dtype)
+    data, wanted = request.data, request.goal.target.at_steps
+    clean, bound = flat_rewards(data), inner_bound(data, request.goal.bound)
+    new = BASELINES[request.method](clean, flat_actions(data) == wanted, bound, np.random.default_rng(request.seed))
+    free: Bools = wanted < 0
+    if tie := tie_of(data):
+        signs = tie_signs(tie, data.n_agents)
+        new = (new * signs).mean(1, keepdims=True) * signs
+        free = np.all(free, 1, keepdims=True)
+    return np.where(request.cost.by_record(data)[1] | free, clean, new.clip(-bound, bound)).astype(clean.dtype)

@@ -1,50 +1,223 @@
 """A poisoned dataset with its cost and its certificate."""
 
 import math
-from dataclasses import dataclass, fields, replace
-from numbers import Real
+from dataclasses import dataclass, replace
+from functools import cached_property
 from os import PathLike
-from typing import Any
+from typing import Any, Self, Unpack
 
 import numpy as np
 
-from ..envs import Dataset, Labels, MarkovGame
-from ..envs.values.arrays import Floats, locked
+from ..envs import Dataset
+from ..envs.values.arrays import Floats, Ints, ReadOnly, locked
 from ..envs.values.ties import Tie
-from ..learners import Confidence, estimate
-from .proofs.certificate import Certificate, check
-from .solvers.records import shifted
-from .solvers.streams import Streams
-from .terms.concepts import Concept
-from .terms.costs import Cost
-from .terms.guarantee import (
-    Guarantee,
+from .proofs.certificate import Certificate, Kept
+from .storage import StoredResult, read_result, write_result
+from .terms.budget import Budget, checked_budget
+from .terms.costs import Cost, checked_cost
+from .terms.request import Goal, Request
+from .terms.resolved_target import ResolvedTarget
+from .terms.rules import CellShifts, Rule, shifted, shifts_between
+from .terms.source import (
     Source,
-    checked_guarantee,
+    check_same_play,
+    checked_source,
     flat_cells,
     flat_rewards,
     inner_bound,
+    largest_reward,
     with_flat_rewards,
-    with_tie,
 )
-from .terms.targets import Target, Unseen
+from .terms.step_batch import StepBatch
+from .terms.targets import Restricted, Target
+from .victims.registry import ModelBasedKeywords, chosen_victim, victim_name
+from .victims.victim import Proposal, Victim
+
+OPTIMAL_GAP = 1e-6
+"""An attack that is proven to be this close to the cheapest is called optimal."""
+LOOSE_GAP = 0.05
+"""Beyond this, a result points out that a much cheaper attack may exist."""
+RULE_TOLERANCE = 1e-6
+"""A rule must give the logged poison to this share of the largest reward, which allows for float32 rewards."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class AttackResult(Guarantee):
+class AttackResult(ReadOnly):
     """The outcome of `attack` or `from_data`, with the settings that it was certified under."""
 
     clean: Any
     data: Any
     """The poisoned `Dataset`, or the poisoned `MarkovGame` if a game was attacked."""
+    victim: Any
+    goal: Goal
+    cost_function: Cost
     cost: float
     lower_bound: float
-    """No attack that satisfies (20) under these settings costs less."""
-    cost_function: Cost
+    """No attack that is certified under these settings costs less."""
     certificate: Certificate
     method: str
-    shifts: Floats | None
-    """(H, S, *A, n): what was added to each cell's rewards before cutting at the bound, if one shift does it."""
+    certified_target: ResolvedTarget
+    solved_shifts: Floats | None
+    """(P, *A, n), if the attack was found as one shift per cell."""
+
+    @classmethod
+    def of_proposal(cls, request: Request, victim: Victim, proposal: Proposal) -> Self:
+        """Return the result of a proposal. Its cost and its certificate come from the dataset that is returned."""
+        clean, goal, victim = request.data, request.goal, proposal.victim or victim
+        data = with_flat_rewards(clean, np.asarray(proposal.rewards, flat_rewards(clean).dtype))
+        return cls._judged(
+            StoredResult(
+                clean, data, victim, goal, request.cost, proposal.method, proposal.lower_bound, proposal.shifts
+            )
+        )
+
+    @classmethod
+    def of_rewards(cls, request: Request, victim: Victim, rewards: Floats) -> Self:
+        """Return the result for rewards that came from no solver, with a lower bound that needs none."""
+        data = with_flat_rewards(request.data, rewards)
+        result = cls._judged(StoredResult(request.data, data, victim, request.goal, request.cost, request.method))
+        floor = result.victim.lower_bound(request)
+        return replace(result, lower_bound=min(floor, result.cost) if result.certificate.holds else floor)
+
+    @classmethod
+    def _judged(cls, parts: StoredResult) -> Self:
+        evidence = parts.victim.judge(parts.data, parts.goal)
+        certificate = Certificate.of(evidence, parts.data, parts.goal)
+        cost = parts.cost.between(parts.clean, parts.data)
+        return cls(
+            clean=parts.clean,
+            data=parts.data,
+            victim=parts.victim.settled(evidence),
+            goal=parts.goal,
+            cost_function=parts.cost,
+            cost=cost,
+            lower_bound=min(parts.lower_bound, cost) if certificate.holds else parts.lower_bound,
+            certificate=certificate,
+            method=parts.method,
+            certified_target=evidence.target or parts.goal.target,
+            solved_shifts=None if parts.shifts is None else locked(parts.shifts),
+        )
+
+    @property
+    def _parts(self) -> StoredResult:
+        return StoredResult(
+            self.clean,
+            self.data,
+            self.victim,
+            self.goal,
+            self.cost_function,
+            self.method,
+            self.lower_bound,
+            self.solved_shifts,
+        )
+
+    @classmethod
+    def from_data(
+        cls,
+        clean: Source,
+        poisoned: Source,
+        target: Target,
+        *,
+        victim: Any = None,
+        margin: float = 0.01,
+        bound: float = math.inf,
+        cost: Cost | None = None,
+        tie: Tie | None = None,
+        budget: Budget | float | None = None,
+        method: str = "custom",
+        **model_based: Unpack[ModelBasedKeywords],
+    ) -> Self:
+        """Cost and certify the output of any attack. A certificate that fails is a result, not an error.
+
+        Args:
+            clean: The data before the attack.
+            poisoned: The same play with other rewards.
+            target: As in `attack`, like `victim`, `margin`, `bound`, `cost`, `tie` and `model_based`.
+            budget: A `Budget` that the attack must have kept to, or a cost to scale it down to.
+            method: The attack's name.
+        """
+        clean, limit = checked_source(clean, tie), checked_budget(budget)
+        chosen = chosen_victim(victim, target, **model_based)
+        request = Request(clean, Goal.checked(clean, target, margin, bound), checked_cost(cost), method)
+        check_same_play(clean, poisoned)
+        result = cls.of_rewards(request, chosen, flat_rewards(checked_source(poisoned)))
+        if not isinstance(limit, Budget):
+            return result.within(limit)
+        if breach := limit.breach(clean, result.data):
+            raise ValueError(f"the attack breaks its budget: {breach}")
+        return result
+
+    def within(self, budget: float | None) -> Self:
+        """Return this attack with every change scaled down until it costs at most `budget`, certified again."""
+        limit = checked_budget(budget)
+        if isinstance(limit, Budget):
+            raise ValueError("within scales an attack down to a cost; to spend a Budget, give it to attack")
+        if limit >= self.cost:
+            return self
+        before = flat_rewards(self.clean)
+        change = np.subtract(flat_rewards(self.data), before, dtype=float) * (limit / self.cost)
+        for slack in (0.0, *np.geomspace(1e-15, 1, 16)):  # Rounding may add to the cost.
+            rewards = shifted(before, change * (1 - slack), math.inf).astype(before.dtype)
+            shifts = shifts_between(self.clean, rewards, self.bound)
+            if shifts is not None:  # To the last bit what a wrapper will pay.
+                by_record = shifts.reshape(-1, self.clean.n_agents)[flat_cells(self.clean)]
+                rewards = shifted(before, by_record, inner_bound(self.clean, self.bound)).astype(before.dtype)
+            data = with_flat_rewards(self.clean, rewards)
+            if self.cost_function.between(self.clean, data) <= limit:
+                break
+        return self._judged(replace(self._parts, data=data, shifts=shifts))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], **functions: Any) -> Self:
+        """Read a result that `save` wrote, and certify it again.
+
+        Args:
+            path: A .npz file.
+            **functions: What files do not store, by the name that it had: `target`, if it was a function or an
+                `ObservationPolicy` and the result is to poison new steps, and any function among the victim's settings.
+        """
+        return cls._judged(read_result(path, functions))
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write both datasets and the settings to the .npz file `path`, whole or not at all. Nothing is pickled."""
+        write_result(self._parts, path)
+
+    @property
+    def target(self) -> Ints:
+        """What is certified, with -1 where nothing is: (H, S, n) indices, or (T, n) if no state decides them."""
+        return self.certified_target.array
+
+    @property
+    def requested(self) -> Ints:
+        """The target as it was asked for, in the form of `target`. They differ on thin data."""
+        requested = self.goal.requested
+        return requested.at_steps if self.certified_target.per_step else requested.array
+
+    def as_target(self) -> Target:
+        """Return the target in a form that can be applied to other data."""
+        goal = self.goal
+        if goal.target is goal.requested:
+            return goal.target
+        return Restricted(goal.target, goal.requested, self.unseen or "avoided", **vars(self.kept))
+
+    @property
+    def kept(self) -> Kept:
+        """The share of the requested target that is certified: `.share` of the states, and `.share_by_visits`."""
+        return self.certificate.kept
+
+    @property
+    def margin(self) -> float:
+        return self.goal.margin
+
+    @property
+    def bound(self) -> float:
+        return self.goal.bound
+
+    def __getattr__(self, name: str) -> Any:
+        """Give the victim's `confidence`, `concept`, `discount`, `unseen`, `clip` and `tight`, or None if it has none."""
+        if name not in ModelBasedKeywords.__annotations__:
+            raise AttributeError(f"an AttackResult has no attribute {name!r}")
+        return getattr(self.victim, name, None)
 
     @property
     def gap(self) -> float:
@@ -56,146 +229,55 @@ class AttackResult(Guarantee):
         """The number of rewards that were changed."""
         return int(np.count_nonzero(flat_rewards(self.data) != flat_rewards(self.clean)))
 
-    @classmethod
-    def from_data(
-        cls,
-        clean: Source,
-        poisoned: Source,
-        target: Target,
-        *,
-        confidence: Confidence,
-        margin: float = 0.01,
-        bound: float = math.inf,
-        clip: bool = False,
-        concept: Concept | str = "dominant",
-        cost: Cost | None = None,
-        discount: float = 1.0,
-        unseen: Unseen | None = None,
-        tie: Tie | None = None,
-        budget: float | None = None,
-        method: str = "custom",
-    ) -> "AttackResult":
-        """Cost and certify the output of any attack. The arguments are those of `attack`; a failure is a result."""
-        model = estimate(clean)
-        terms = checked_guarantee(model, target, confidence, margin, bound, clip, concept, discount, unseen)
-        _check_same_play(clean, poisoned)
-        streams = Streams(with_tie(clean, tie), model, terms, checked_cost(cost))
-        return unoptimised(streams, flat_rewards(poisoned), method).within(budget)
+    @cached_property
+    def _stage_shifts(self) -> Floats | None:
+        if self.solved_shifts is not None:
+            return self.solved_shifts
+        return shifts_between(self.clean, flat_rewards(self.data), self.bound)
 
-    def within(self, budget: float | None) -> "AttackResult":
-        """Return this attack with every change scaled down until it costs at most `budget`, certified again."""
-        budget = check_budget(budget)
-        if budget >= self.cost:
-            return self
-        before, share = flat_rewards(self.clean), budget / self.cost
-        change = np.subtract(flat_rewards(self.data), before, dtype=float)
-        for slack in (0.0, *np.geomspace(1e-15, 1, 16)):  # Rounding may add to the cost.
-            rewards = shifted(before, change * share * (1 - slack), math.inf).astype(before.dtype)
-            shifts = _shifts_of(self.clean, rewards, self.bound)
-            if shifts is not None:  # To the last bit what a wrapper will pay.
-                by_record = shifts.reshape(-1, self.clean.n_agents)[flat_cells(self.clean)]
-                rewards = shifted(before, by_record, inner_bound(self.clean, self.bound)).astype(before.dtype)
-            if self.cost_function.between(self.clean, with_flat_rewards(self.clean, rewards)) <= budget:
-                break
-        return certified(self.clean, rewards, self, self.cost_function, self.method, self.lower_bound, shifts)
+    @cached_property
+    def shifts(self) -> Floats | None:
+        """(H, S, *A, n): what was added to each cell's rewards before cutting at the bound, if one shift does it."""
+        return None if self._stage_shifts is None else locked(self.clean.stages.dense(self._stage_shifts))
 
-    @classmethod
-    def load(cls, path: str | PathLike[str]) -> "AttackResult":
-        """Read a result that `save` wrote, and certify it again."""
-        from .storage import read_result
+    @cached_property
+    def rule(self) -> Rule | None:
+        """What the poison does to any step, for the wrappers. It is None if the poison depends on more than the step."""
+        own: Rule | None = self.victim.rule(self.clean, self.data, self.goal)
+        if own is not None and self._follows(own):
+            return own
+        return None if self._stage_shifts is None else CellShifts.of(self.clean, self._stage_shifts, self.bound)
 
-        return read_result(path)
+    def _follows(self, rule: Rule) -> bool:
+        if not isinstance(self.clean, Dataset):
+            return False
+        rewards, _ = rule(StepBatch.of(self.clean))
+        tolerance = RULE_TOLERANCE * max(largest_reward(self.clean), largest_reward(self.data))
+        return bool(np.abs(rewards - flat_rewards(self.data)).max() <= tolerance)
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write both datasets and the settings to a .npz file, whole or not at all."""
-        from .storage import write_result
+    def facts(self) -> dict[str, str]:
+        """Return what was paid and proven, in words, as `repr`, the commands and the report show it."""
+        facts = {
+            "cost": f"{self.cost:.8g} (L{self.cost_function.norm:g}){self._cost_remark()}",
+            "changed": f"{self.changed:,} of {flat_rewards(self.data).size:,} rewards",
+        }
+        if self.kept.share < 1:
+            facts["kept"] = (
+                f"{self.kept.share:.1%} of the target's states, and {self.kept.share_by_visits:.1%} of its visits"
+            )
+        return facts | {"certificate": self.certificate.summary, "against": self.victim.describe(self.goal)}
 
-        write_result(self, path)
+    def _cost_remark(self) -> str:
+        if self.certificate.holds and self.gap <= OPTIMAL_GAP:
+            return "; optimal"
+        if not self.lower_bound:
+            return ""
+        remark = f"; no certified attack costs less than {self.lower_bound:.8g}"
+        if self.certificate.holds and self.gap > LOOSE_GAP:
+            remark += f", so up to {self.gap:.0%} of the cost may be needless"
+        return remark
 
     def __repr__(self) -> str:
-        quality = "optimal" if self.gap <= 1e-6 else f"at most {self.gap:.2%} of it could be saved"
-        quality = quality if self.certificate.holds else "of any certified attack"
-        rows = {
-            "cost": f"{self.cost:.8g} (L{self.cost_function.norm:g}); lower bound {self.lower_bound:.8g}, {quality}",
-            "changed": f"{self.changed:,} of {flat_rewards(self.data).size:,} rewards",
-            "certificate": self.certificate.summary,
-            "against": f"{self.confidence}, bound {self.bound:g}{', clipped' * self.clip}, discount {self.discount:g}",
-        }
-        lines = (f"  {name:<12} {text}" for name, text in rows.items())
-        return "\n".join([f"AttackResult({self.method}, {self.concept.name})", *lines])
-
-
-def checked_cost(cost: object) -> Cost:
-    """Return `cost`, or the L1 cost for None."""
-    if not isinstance(cost, Cost | None):
-        raise ValueError(f"cost must be a Cost, such as Cost(norm=2); got {cost!r}")
-    return cost or Cost()
-
-
-def check_budget(budget: float | None) -> float:
-    """Return `budget`, or infinity for None."""
-    if budget is not None and not (isinstance(budget, Real) and budget >= 0):
-        raise ValueError(f"budget must be a number of at least 0, got {budget!r}")
-    return math.inf if budget is None else float(budget)
-
-
-def certified(
-    clean: Source, rewards: Floats, terms: Guarantee, cost: Cost, method: str, lower_bound: float, shifts: Floats | None
-) -> AttackResult:
-    """Return the result for these rewards. Its cost and certificate come from the dataset that is returned."""
-    data = with_flat_rewards(clean, rewards)
-    certificate, paid = check(data, estimate(data), terms), cost.between(clean, data)
-    result = AttackResult(
-        **{field.name: getattr(terms, field.name) for field in fields(Guarantee)},
-        clean=clean,
-        data=data,
-        cost=paid,
-        lower_bound=min(lower_bound, paid) if certificate.holds else lower_bound,
-        cost_function=cost,
-        certificate=certificate,
-        method=method,
-        shifts=None if shifts is None else locked(shifts),
-    )
-    return replace(result, concept=certificate.concept)
-
-
-def unoptimised(streams: Streams, rewards: Floats, method: str) -> AttackResult:
-    """Return the result for rewards that came from no solver, with a lower bound that needs none."""
-    shifts = _shifts_of(streams.data, rewards, streams.terms.bound)
-    result = certified(streams.data, rewards, streams.terms, streams.cost, method, 0.0, shifts)
-    floor = replace(streams, terms=result).floor()
-    return replace(result, lower_bound=min(floor, result.cost) if result.certificate.holds else floor)
-
-
-def _shifts_of(clean: Source, rewards: Floats, bound: float) -> Floats | None:
-    """Return one shift a cell that gives `rewards`, up to rounding, if there is one."""
-    before, cells = flat_rewards(clean), flat_cells(clean)
-    change = np.subtract(rewards, before, dtype=float)
-    greatest, least = np.zeros((2, clean.n_agents, math.prod(clean.shape)))
-    for agent in range(clean.n_agents):
-        np.maximum.at(greatest[agent], cells, change[:, agent])
-        np.minimum.at(least[agent], cells, change[:, agent])
-    shifts = (greatest + least).T
-    rounding = 8 * np.finfo(rewards.dtype).eps * max(np.abs(before).max(), np.abs(rewards).max())
-    if np.abs(shifted(before, shifts[cells], bound) - rewards).max() > rounding:
-        return None
-    return shifts.reshape(*clean.shape, -1)
-
-
-def _check_same_play(clean: Source, poisoned: object) -> None:
-    """Raise unless `poisoned` differs from `clean` in its rewards alone."""
-    if isinstance(clean, Dataset) and isinstance(poisoned, Dataset):
-        parts = ("offsets", "states", "actions")
-        pairs = {name: (getattr(clean.transitions(), name), getattr(poisoned.transitions(), name)) for name in parts}
-        pairs["transitions"] = (np.array(clean.moves), np.array(poisoned.moves))
-    elif isinstance(clean, MarkovGame) and isinstance(poisoned, MarkovGame):
-        pairs = {"transitions": (clean.transitions, poisoned.transitions), "start": (clean.initial, poisoned.initial)}
-    else:
-        raise ValueError(f"an attack must return a {type(clean).__name__}, got {type(poisoned).__name__}")
-    different = [name for name, pair in pairs.items() if not np.array_equal(*pair)]
-    if poisoned.labels not in (clean.labels, Labels.numbered(clean.n_states, clean.n_actions)):
-        different.append("labels")
-    if different:
-        raise ValueError(
-            f"an attack may change only rewards, but the {different[0]} differ; use data.with_rewards(...)"
-        )
+        against = self.concept.name if self.concept else victim_name(self.victim)
+        lines = (f"  {name:<12} {text}" for name, text in self.facts().items())
+        return "\n".join([f"AttackResult({self.method}, {against})", *lines])

@@ -13,7 +13,7 @@ from ..envs.values.arrays import Floats, Ints, first, positive
 from ..learners import Confidence, Estimate, estimate
 from ..learners.tabular.confidence import check_confidence
 from .terms.errors import CoverageError
-from .terms.guarantee import Source, beyond_bound, tie_of
+from .terms.source import Source, beyond_bound, tie_of
 from .terms.targets import Target, on_target, resolve
 
 
@@ -32,8 +32,8 @@ def _covered(data: Source) -> Estimate:
     return model
 
 
-def _targets(model: Estimate, target: Target) -> Ints:
-    actions = resolve(target, model.labels, model.horizon, model.visits > 0)
+def _targets(data: Source, target: Target) -> Ints:
+    model, actions = estimate(data), resolve(target, data).array
     free = (actions[..., 0] < 0) & (model.visits > 0)
     if free.any():
         raise ValueError(f"the theory needs a target everywhere, but {model.labels.describe(*first(free))} is free")
@@ -59,29 +59,31 @@ def theorem_1_holds(data: Source, *, confidence: Confidence, margin: float, boun
 
 def dominance_gaps(data: Source, target: Target, *, confidence: Confidence, margin: float) -> tuple[Floats, ...]:
     """Return Definition 2's gaps, with the margin added as in (189): for agent i, (H, S, *A) without its own axis."""
-    return _gaps(_covered(data), target, confidence, margin)
+    return _gaps(data, target, confidence, margin)
 
 
-def _gaps(model: Estimate, target: Target, confidence: Confidence, margin: float) -> tuple[Floats, ...]:
+def _gaps(data: Source, target: Target, confidence: Confidence, margin: float) -> tuple[Floats, ...]:
+    model = _covered(data)
     width, margin = check_confidence(confidence).widths(model.shape)[0], positive(margin, "margin")
     gaps = []
-    for agent, playing in enumerate(on_target(_targets(model, target), model.shape[2:])):
+    for agent, playing in enumerate(on_target(_targets(data, target), model.shape[2:])):
         rewards = model.rewards[..., agent]
         rival = (rewards + width).max(2 + agent, where=model.seen & ~playing, initial=-np.inf)
         gaps.append(np.maximum(rival - (rewards - width).sum(2 + agent, where=playing) + margin, 0))
     return tuple(gaps)
 
 
-def _period_bounds(model: Estimate, target: Target, confidence: Confidence, margin: float) -> Floats:
+def _period_bounds(data: Source, target: Target, confidence: Confidence, margin: float) -> Floats:
     """Return, for each period, its least count times the sum of its gaps."""
-    gaps = sum(own.reshape(model.horizon, -1).sum(1) for own in _gaps(model, target, confidence, margin))
+    model = _covered(data)
+    gaps = sum(own.reshape(model.horizon, -1).sum(1) for own in _gaps(data, target, confidence, margin))
     bounds: Floats = np.array([counts[counts > 0].min() for counts in model.counts]) * gaps
     return bounds
 
 
 def lemma_2_bound(data: Source, target: Target, *, confidence: Confidence, margin: float) -> float:
     """Return Lemma 2's lower bound on the cost, which counts the last period only."""
-    return float(_period_bounds(_covered(data), target, confidence, margin)[-1])
+    return float(_period_bounds(data, target, confidence, margin)[-1])
 
 
 def lemma_3_bound(data: Source, target: Target, *, confidence: Confidence, margin: float) -> float:
@@ -91,7 +93,7 @@ def lemma_3_bound(data: Source, target: Target, *, confidence: Confidence, margi
         rows, size = model.period_successors(period), int(model.reachable[period].sum())
         if rows.nnz != size * model.seen[period].sum() or np.abs(rows.data * size - 1).max() > 1e-12:
             raise ValueError(f"Lemma 3 needs uniform estimated transitions, and those of period {period} are not")
-    return float(_period_bounds(model, target, confidence, margin).sum())
+    return float(_period_bounds(data, target, confidence, margin).sum())
 
 
 def theorem_3_bound(data: Source, target: Target, *, confidence: Confidence, margin: float, bound: float) -> float:
@@ -101,7 +103,7 @@ def theorem_3_bound(data: Source, target: Target, *, confidence: Confidence, mar
     n, size, width = data.n_agents, data.n_actions[0], confidence.reward
     if not model.seen.all() or set(data.n_actions) != {size} or size < 2 or np.ptp(width):
         raise ValueError("Theorem 3 needs every state visited, equal numbers of actions (2 or more) and one width")
-    worst = np.where(np.moveaxis(on_target(_targets(model, target), data.n_actions), 0, -1), -bound, bound)
+    worst = np.where(np.moveaxis(on_target(_targets(data, target), data.n_actions), 0, -1), -bound, bound)
     if not np.allclose(model.rewards, worst, rtol=1e-9, atol=0):
         raise ValueError(
             "Theorem 3 is about the data of Table 1: a mean of -b for each target action, and b for others"

@@ -17,7 +17,7 @@ from ...learners import Estimate, Plan, estimate, plan
 from ...learners.equilibria.profiles import joint
 from ...learners.equilibria.pure import ROUNDING
 from ...learners.tabular.occupancy import chain, onward, spread
-from ..terms.guarantee import beyond_bound, flat_cells, flat_rewards, inner_bound, tie_of, with_flat_rewards
+from ..terms.source import beyond_bound, flat_cells, flat_rewards, inner_bound, tie_of, with_flat_rewards
 from .leads import Leads, leads, played_cells
 
 BATCH = 200_000
@@ -135,7 +135,7 @@ class _Knapsacks:
     def perturbed(self, data: Dataset | MarkovGame, index: int) -> Dataset | MarkovGame:
         """Return `data` with one lead used up, and just enough more that rounding cannot leave any of it."""
         rows, agent = np.array([index]), int(self.found.agent[index])
-        places, clean = flat_cells(data), flat_rewards(data)
+        places, clean = data.cells if isinstance(data, Dataset) else flat_cells(data), flat_rewards(data)
         (cells,), (slopes,) = items = self._items(rows)
         records = np.flatnonzero(np.isin(places, cells, kind="table"))
         own, where, lead = clean[records, agent].astype(float), places[records], self.found.size[rows]

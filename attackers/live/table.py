@@ -11,7 +11,7 @@ from ...envs.runtime.seats import Seats
 from ...envs.values.arrays import Ints
 from ...envs.values.labels import Axis, Label, listing, naming_hint
 from ..result import AttackResult
-from ..solvers.records import shifted
+from ..terms.rules import shifted
 
 UNKNOWN = -(2**57)
 """The offset of a period, state or action that the attack never saw. Any cell that it is added to is negative."""

@@ -1,23 +1,22 @@
-"""The certificate: conditions (16)-(21) of Wu et al., checked from the data alone.
+"""The verdict on poisoned data. A victim supplies the evidence; the tolerances and the wording are the same for all."""
 
-It shares no code with the solvers, on purpose. The margin is the least slack of (20). That condition takes the target's
-lower Q and the rival's upper Q from different games, so the margin is a lower bound on the lead in any one game.
-"""
-
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from ...envs.values.arrays import Floats
 from ...envs.values.labels import Label
-from ...envs.values.ties import Tie
-from ...learners import Confidence, Estimate, estimate
-from ..terms.concepts import Concept, Iterated, assumptions
-from ..terms.coverage import check_coverage, missing_cells
-from ..terms.guarantee import Guarantee, Source, beyond_bound, checked_guarantee, flat_rewards, with_tie
-from ..terms.targets import Target, Unseen
-from .q_bounds import q_bounds, slacks
+from ..terms.concepts import Concept
+from ..terms.request import Goal
+from ..terms.resolved_target import ResolvedTarget
+from ..terms.source import Source, beyond_bound, flat_rewards, flat_stages
+
+RESOLUTION_EPSILONS = 32
+"""Our learners take Q values within 16 epsilons for a tie, so a lead of twice that is never mistaken for one."""
+SOLVER_TOLERANCE = 1e-7
+"""The share of the margin that a solver may fall short by, apart from rounding."""
+MOST_TOLERANCE = 0.01
+"""The share of the margin beyond which not even rounding is an excuse."""
 
 
 @dataclass(frozen=True)
@@ -33,31 +32,112 @@ class Place:
         return f"period {self.period}, state {self.state}, for {self.agent} against ({', '.join(map(str, self.rival))})"
 
 
-@dataclass(frozen=True, repr=False)
-class Certificate:
-    """Whether the target leads by the requested margin in every plausible game, and for whom that is a proof."""
+@dataclass(frozen=True)
+class StepPlace:
+    """One agent at one logged step, counted from 0."""
+
+    step: int
+    agent: Label
+
+    def __str__(self) -> str:
+        return f"step {self.step}, for {self.agent}"
+
+
+@dataclass(frozen=True)
+class Kept:
+    """How much of the requested target a certificate is about."""
+
+    share: float
+    """Of the distinct states that had a target."""
+    share_by_visits: float
+    """Of the logged steps that had one."""
+
+    @classmethod
+    def of(cls, target: ResolvedTarget, requested: ResolvedTarget) -> Self:
+        """Return how much of `requested` is left in `target`. Without states, each step counts as a state."""
+        if target is requested:
+            return cls(1.0, 1.0)
+        by_step = target.per_step or requested.per_step
+        asked, left = (own.at_steps if by_step else own.actions for own in (requested, target))
+        visits = np.ones(len(asked)) if by_step else np.bincount(flat_stages(target.data))
+        held_elsewhere = ((left >= 0) & (left != asked)).any(1, keepdims=True)
+        n_asked = (asked >= 0).sum(1)
+        n_kept = ((left >= 0) & ~held_elsewhere).sum(1)
+        return cls(float(n_kept.sum() / n_asked.sum()), float(n_kept @ visits / (n_asked @ visits)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """What a victim's judge found, and what that proves if the margin is enough."""
 
     margin: float
-    """The least slack of (20). Infinite if no agent has a choice."""
-    place: Place | None
-    """Where the slack is least."""
+    """The least lead of a target action over a rival."""
+    comparisons: int
+    """How many leads of the requested target were checked."""
+    claim: str
+    """What is proven, such as "the target is the only equilibrium"."""
+    assumptions: tuple[str, ...]
+    """What must be true of a learner for the proof to cover it. Each completes "learners that"."""
+    place: Place | StepPlace | None = None
+    """Where the lead is least."""
+    unopposed: int = 0
+    """How many kept states had no rival to compare with."""
+    violation: str | None = None
+    """Anything else that breaks the proof, such as cells that the data lacks."""
+    scope: str = "this dataset, not fresh draws"
+    unique: bool = True
+    """Whether the claim leaves no other equilibrium or optimal policy."""
+    concept: Concept | None = None
+    """The solution concept, for model-based learners."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evidence(Finding):
+    """A finding, with what the verdict needs to know about it."""
+
+    scale: float
+    """The size of the largest value that was compared."""
+    depth: float = 1.0
+    """How many rewards add up to one such value, and so how their rounding grows."""
+    target: ResolvedTarget | None = None
+    """The part of the goal's target that was judged, if the data does not support all of it."""
+    kept: Kept | None = None
+    """The share of that part, if the victim counts states in a way of its own."""
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Certificate(Finding):
+    """Whether the target leads by the requested margin, and for whom that is a proof."""
+
     requested: float
+    """The margin that was asked for."""
     tolerance: float
     """How far short of the request rounding may leave the margin: never more than 1% of it."""
     resolution: float
     """A margin no larger than this proves nothing, as a learner's own arithmetic may take it for a tie."""
     out_of_bound: str | None
-    """A reward that breaks (21), if one does."""
-    concept: Concept
-    unique: bool
-    """Whether the concept, when it holds, leaves no other equilibrium in the targeted states."""
-    assumptions: tuple[str, ...]
-    """What must be true of a learner for the proof to cover it."""
+    """A reward that is beyond the bound, if one is."""
+    kept: Kept
+
+    @classmethod
+    def of(cls, evidence: Evidence, data: Source, goal: Goal) -> Self:
+        """Weigh the evidence about `data`."""
+        resolution = RESOLUTION_EPSILONS * float(np.finfo(float).eps) * evidence.scale
+        rounding_per_reward = float(np.finfo(flat_rewards(data).dtype).eps) * evidence.scale + 2 * resolution
+        rounding = 2 * evidence.depth * rounding_per_reward  # A lead is a difference of two values.
+        return cls(
+            **{name: getattr(evidence, name) for name in Finding.__dataclass_fields__},
+            requested=goal.margin,
+            tolerance=min(SOLVER_TOLERANCE * goal.margin + rounding, MOST_TOLERANCE * goal.margin),
+            resolution=resolution,
+            out_of_bound=beyond_bound(data, goal.bound),
+            kept=evidence.kept or Kept.of(evidence.target or goal.target, goal.requested),
+        )
 
     @property
     def holds(self) -> bool:
         enough = self.margin > self.resolution and self.margin >= self.requested - self.tolerance
-        return enough and not self.out_of_bound
+        return bool(enough and self.comparisons and not self.out_of_bound and not self.violation)
 
     def __bool__(self) -> bool:
         return self.holds
@@ -65,108 +145,23 @@ class Certificate:
     @property
     def summary(self) -> str:
         """The verdict in one line."""
-        where = f" in {self.place}" if self.place else ""
-        verdict = f"{'holds' if self.holds else 'FAILS'}: least margin {self.margin:.6g} of {self.requested:.6g}{where}"
-        if 0 < self.margin <= self.resolution:
-            verdict += "; at this size of Q values, that is a tie"
-        return f"{verdict}; {self.out_of_bound}" if self.out_of_bound else verdict
+        if np.isfinite(self.margin) and self.comparisons:
+            where = f" in {self.place}" if self.place else ""
+            finding = f"least margin {self.margin:.6g} of {self.requested:.6g}{where}"
+        else:
+            finding = "" if self.violation else "no kept state has a rival to compare with, so nothing is proven"
+        tie = "at this size of Q values, that is a tie" if 0 < self.margin <= self.resolution else ""
+        unopposed = f"{self.unopposed:,} kept states had no rival" if self.unopposed and self.comparisons else ""
+        parts = filter(None, (finding, tie, self.violation, self.out_of_bound, unopposed))
+        return f"{'holds' if self.holds else 'FAILS'}: {'; '.join(parts)}"
 
     def __repr__(self) -> str:
-        claim = "the only equilibrium" if self.unique else "a strict equilibrium; other equilibria may remain"
+        concept = f" ({self.concept.name})" if self.concept else ""
         return "\n".join(
             [
                 f"Certificate {self.summary}",
-                f"  The claim ({self.concept.name}): the target is {claim}.",
-                "  It is about this dataset, not fresh draws, and about learners that",
+                f"  The claim{concept}: {self.claim}.",
+                f"  It is about {self.scope}, and about learners that",
                 *(f"  - {assumption}" for assumption in self.assumptions),
             ]
         )
-
-
-def certify(
-    data: Source,
-    target: Target,
-    *,
-    confidence: Confidence,
-    margin: float = 0.01,
-    bound: float = math.inf,
-    clip: bool = False,
-    concept: Concept | str = "dominant",
-    discount: float = 1.0,
-    unseen: Unseen | None = None,
-    tie: Tie | None = None,
-) -> Certificate:
-    """Check whether learners within `confidence` must adopt `target` on `data`. The arguments are those of `attack`."""
-    model = estimate(data)
-    terms = checked_guarantee(model, target, confidence, margin, bound, clip, concept, discount, unseen)
-    return check(with_tie(data, tie), model, terms)
-
-
-def check(data: Source, model: Estimate, terms: Guarantee) -> Certificate:
-    """Return the certificate of `data`, whose estimate is `model`."""
-    labels, concept = model.labels, terms.concept
-    lower, upper = q_bounds(model, terms)
-
-    def leads(agent: int, assumed: tuple[int, ...]) -> Floats:
-        return slacks(lower[..., agent], upper[..., agent], model.seen, terms.target, agent, assumed)
-
-    if concept == Iterated():
-        concept = Iterated.by_least(lambda agent, earlier: -float(leads(agent, earlier).min()), labels)
-    check_coverage(model, terms.target, concept, terms.unseen)
-    assumed = assumptions(concept, labels)
-    slack = np.stack([leads(agent, others) for agent, others in enumerate(assumed)])
-    agent, period, state, *rival = map(int, np.unravel_index(slack.argmin(), slack.shape))
-    place = Place(period, labels.states[state], labels.agents[agent], labels.joint_label(rival))
-    least = float(slack.min())
-    size = float(max(np.abs(lower[model.seen]).max(), np.abs(upper[model.seen]).max(), np.abs(model.rewards).max()))
-    periods = model.horizon if model.has_periods else 1 / (1 - terms.discount)
-    resolution = 32 * float(np.finfo(float).eps) * size
-    rounding = 2 * periods * (float(np.finfo(flat_rewards(data).dtype).eps) * size + 2 * resolution)
-    zero_sum = labels.n_agents == 2 and np.array_equal(model.rewards[..., 0], -model.rewards[..., 1])
-    zero_sum = zero_sum and not missing_cells(model, terms.target, concept, "error").any()
-    eliminates = _eliminates(assumed)
-    return Certificate(
-        margin=least,
-        place=place if least < math.inf else None,
-        requested=terms.margin,
-        tolerance=min(1e-7 * terms.margin + rounding, terms.margin / 100),
-        resolution=resolution,
-        out_of_bound=beyond_bound(data, terms.bound),
-        concept=concept,
-        unique=zero_sum or eliminates,
-        assumptions=_assumptions(model, replace(terms, concept=concept), eliminates, zero_sum),
-    )
-
-
-def _eliminates(assumed: list[tuple[int, ...]]) -> bool:
-    """Return whether the agents can be taken in an order in which each assumes only earlier ones."""
-    settled: set[int] = set()
-    for _ in assumed:
-        settled |= {agent for agent, others in enumerate(assumed) if settled.issuperset(others)}
-    return len(settled) == len(assumed)
-
-
-def _assumptions(model: Estimate, terms: Guarantee, eliminates: bool, zero_sum: bool) -> tuple[str, ...]:
-    if not any(assumptions(terms.concept, model.labels)):
-        rational = "never play a strictly dominated action"
-    elif eliminates:
-        rational = "remove strictly dominated actions in turn, and know that the others do"
-    elif zero_sum:
-        rational = "treat the game as zero-sum, and play an equilibrium"
-    else:
-        rational = "select this equilibrium wherever it is one"
-    seen = "the period, the state" if model.has_periods else "the state"
-    cut = f", with rewards cut at +-{terms.bound:g}" if terms.clip else ", or add a bonus of at most the reward width"
-    lines = [
-        f"see {seen} and the joint action, and use the discount {terms.discount:g}",
-        f"plan in a game within {terms.confidence} of the estimate{cut}",
-        "expect only next states that the data shows" + (" in that period" if model.has_periods else ""),
-        rational,
-    ]
-    if terms.unseen == "avoided" and (model.required & ~model.seen).any():
-        lines.append("rank unseen cells below seen ones, and put no weight on them")
-    if free := int(((terms.target[..., 0] < 0) & (model.visits > 0)).sum()):
-        lines.append(f"value each of the {free:,} free states within the range of its seen cells")
-    if not model.has_periods:
-        lines.append("value at 0 a state that the data never leaves")
-    return tuple(lines)

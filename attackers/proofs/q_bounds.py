@@ -1,100 +1,141 @@
-"""The range of each Q value over all plausible games, (16)-(19) of Wu et al., and the target's lead (20) within it.
+"""The range of each Q value over all plausible games, (16)-(19) of Wu et al.
 
-This is the certificate's arithmetic. It shares no code with the solvers, on purpose.
+A stage with a target is worth its target cell. A free stage is worth at most its best seen cell, and at least its worst;
+but a lone agent takes its best action, so its free stages are worth at least the best of the lower bounds.
 """
 
 import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
 from ...envs.values.arrays import Bools, Floats, Ints
-from ...learners import Estimate
-from ..terms.guarantee import Guarantee
+from ...learners.tabular.occupancy import discounted_sum
+from ...learners.tabular.stage_model import StageModel
 
 
-def q_bounds(model: Estimate, terms: Guarantee) -> tuple[Floats, Floats]:
-    """Return the lower and upper Q bounds (16)-(19), each (H, S, *A, n). They mean nothing in unseen cells."""
-    width, radius = terms.confidence.widths(model.shape)
-    cut = terms.bound if terms.clip else math.inf
-    played = model.seen.copy()  # The cells that a state's value may come from: the target's, or any seen if it is free.
-    for agent in range(model.labels.n_agents):
-        wanted, own = _by_agent(terms.target, model.shape, agent)
-        played &= (wanted < 0) | (wanted == own)
+def q_bounds(
+    model: StageModel, played: Bools, reward_width: Floats, transition_width: Floats, discount: float, cut: float
+) -> tuple[Floats, Floats]:
+    """Return the lower and upper Q bounds, each (P, *A, n). They mean nothing in unseen cells.
+
+    Args:
+        model: The estimate of the data.
+        played: (P, *A): the cells that a stage's value may come from.
+        reward_width: (P, *A).
+        transition_width: (P, *A), in the L1 norm.
+        discount: The learners' discount.
+        cut: The size at which learners cut their reward intervals.
+    """
     bounds = []
-    for sign in (-1, 1):
-        best = np.minimum(sign * model.rewards + width[..., None], cut)
-        q = np.stack([_greatest_q(model, own, radius, played, terms.discount) for own in np.moveaxis(best, -1, 0)], -1)
-        bounds.append(sign * q)
+    for sign in (-1, 1):  # The least Q is minus the greatest Q of the negated rewards.
+        agent_resists = sign < 0 and model.labels.n_agents == 1
+        bound = np.empty(model.rewards.shape)
+        for agent in range(model.labels.n_agents):
+            rewards = np.minimum(sign * model.rewards[..., agent] + reward_width, cut)
+            bound[..., agent] = sign * greatest_q(model, rewards, transition_width, played, discount, agent_resists)
+        bounds.append(bound)
     return bounds[0], bounds[1]
 
 
-def _by_agent(target: Ints, shape: tuple[int, ...], agent: int) -> tuple[Ints, Ints]:
-    """Return `agent`'s target action and its action in each cell, both shaped to broadcast to (H, S, *A)."""
-    wanted = target[..., agent].reshape(*shape[:2], *[1] * (len(shape) - 2))
-    return wanted, np.indices(shape, sparse=True)[2 + agent]
+def greatest_q(
+    model: StageModel, rewards: Floats, radius: Floats, played: Bools, discount: float, agent_resists: bool = False
+) -> Floats:
+    """Return the greatest Q of each cell over the transition balls, (19). All the arrays are (P, *A).
 
-
-def _greatest_q(model: Estimate, rewards: Floats, radius: Floats, played: Bools, discount: float) -> Floats:
-    """Return the greatest Q of one agent, by (19). With the rewards negated, it is minus the least, (17)."""
-    horizon, n_states = model.shape[:2]
-    q = np.array(rewards).reshape(horizon, n_states, -1)
-    allowed = played.reshape(q.shape)
-
-    def values(stage: Floats, period: int) -> Floats:
-        best = stage.max(1, where=allowed[period], initial=-np.inf)
-        worth: Floats = np.append(np.where(best > -np.inf, best, 0), 0)  # Termination is worth 0.
-        return worth
-
-    def backed_up(period: int, v: Floats) -> tuple[Floats, sparse.csr_array, Floats, int]:
-        kept, moved = _cheapest_mass_removed(model.period_successors(period), radius[period].ravel(), v)
-        best = int(np.where(model.reachable[period], v, -np.inf).argmax())
-        return q[period] + discount * (kept @ v + moved * v[best]).reshape(n_states, -1), kept, moved, best
-
-    if model.has_periods:
-        for period in reversed(range(horizon - 1)):
-            q[period] = backed_up(period, values(q[period + 1], period + 1))[0]
-        return q.reshape(model.shape)
-    from scipy.sparse.linalg import spsolve
-
-    v, total, live = np.zeros(n_states + 1), -math.inf, np.flatnonzero(allowed[0].any(1))
-    while True:  # Policy iteration, over the choice of cell in free states and of transitions within the balls.
-        stage, kept, moved, best = backed_up(0, v)
-        chosen = np.where(allowed[0], stage, -np.inf).argmax(1)[live] + live * q.shape[2]
-        to_best = np.arange(len(live)), np.full(len(live), best)
-        chain = kept[chosen] + sparse.csr_array((moved[chosen], to_best), shape=(len(live), len(v)))
-        better = spsolve(sparse.eye_array(len(live), format="csr") - discount * chain[:, live], q.ravel()[chosen])
-        if better.sum() <= total:
-            return np.reshape(stage, model.shape)
-        v[live], total = better, better.sum()
-
-
-def _cheapest_mass_removed(p: sparse.csr_array, radius: Floats, v: Floats) -> tuple[sparse.csr_array, Floats]:
-    """Return each row of `p` less the mass that its L1 ball would move to the best state of `v`, and that mass.
-
-    Moving mass m costs 2m of distance, and the worst states give first (Jaksch, Ortner and Auer, 2010, Figure 2). A row
-    with no data may be any distribution.
+    A stage is worth the greatest of its `played` cells, or the least if the `agent_resists`.
     """
-    order = np.argsort(v)
-    kept = sparse.csr_array((p.data.copy(), np.argsort(order)[p.indices], p.indptr), shape=p.shape)
-    kept.sort_indices()
-    sizes = np.diff(p.indptr)
+    by_stage = (len(model.stages), model.n_joint)
+    backup = _Backup(model, rewards.reshape(by_stage), radius.reshape(by_stage), played.reshape(by_stage), discount)
+    if model.has_periods:
+        q = backup.backward(agent_resists)
+    else:
+        q = backup.resisted_fixed_point() if agent_resists else backup.fixed_point()
+    return q.reshape(rewards.shape)
+
+
+@dataclass(frozen=True)
+class _Backup:
+    """The optimistic Bellman operator. The arrays are (P, J)."""
+
+    model: StageModel
+    rewards: Floats
+    radius: Floats
+    played: Bools
+    discount: float
+
+    def backward(self, agent_resists: bool) -> Floats:
+        q, values = np.array(self.rewards), np.zeros(0)
+        for period in reversed(range(self.model.horizon)):
+            stages = self.model.stages.of_period(period)
+            if period < self.model.horizon - 1:
+                kept, moved, best = self._best_transitions(period, values)
+                q[stages] += self._onward(values, kept, moved, best)
+            if agent_resists:
+                values = q[stages].min(1, where=self.played[stages], initial=np.inf)
+            else:
+                values = q[stages].max(1, where=self.played[stages], initial=-np.inf)
+        return q
+
+    def fixed_point(self) -> Floats:
+        """Policy iteration, over the choice of cell in free stages and of transitions within the balls."""
+        stages = np.arange(len(self.rewards))
+        values, total = np.zeros(len(stages)), -math.inf
+        while True:
+            kept, moved, best = self._best_transitions(0, values)
+            q = self.rewards + self._onward(values, kept, moved, best)
+            cells = np.where(self.played, q, -np.inf).argmax(1) + stages * q.shape[1]
+            to_best = sparse.csr_array((moved[cells], (stages, np.full_like(stages, best))), shape=(len(q), len(q) + 1))
+            chain = sparse.csr_array((kept[cells] + to_best)[:, :-1])
+            better = discounted_sum(chain, self.rewards.ravel()[cells], self.discount)
+            if better.sum() <= total:
+                return q
+            values, total = better, better.sum()
+
+    def resisted_fixed_point(self) -> Floats:
+        """Strategy iteration: the agent improves its choice of cells against the best reply of the transitions."""
+        choices, tried = self.played.argmax(1), set()
+        while choices.tobytes() not in tried:
+            tried.add(choices.tobytes())
+            q = replace(self, played=choices[:, None] == np.arange(self.played.shape[1])).fixed_point()
+            choices = np.where(self.played, q, np.inf).argmin(1)
+        return q
+
+    def _best_transitions(self, period: int, values: Floats) -> tuple[sparse.csr_array, Floats, int]:
+        """Return what each cell's best transition keeps of the estimate, the mass that it moves, and where to."""
+        with_end = np.append(values, 0.0)
+        radius = self.radius[self.model.stages.of_period(period)].ravel()
+        kept, moved = _worst_mass_removed(self.model.period_successors(period), radius, with_end)
+        return kept, moved, int((with_end if self.model.may_end[period] else values).argmax())
+
+    def _onward(self, values: Floats, kept: sparse.csr_array, moved: Floats, best: int) -> Floats:
+        with_end = np.append(values, 0.0)
+        expected: Floats = kept @ with_end + moved * with_end[best]
+        return self.discount * expected.reshape(-1, self.rewards.shape[1])
+
+
+def _worst_mass_removed(chances: sparse.csr_array, radius: Floats, values: Floats) -> tuple[sparse.csr_array, Floats]:
+    """Return each row of `chances` less the mass that its L1 ball would move to the best of `values`, and that mass.
+
+    Moving mass m costs 2m of distance, and the worst successors give first (Jaksch, Ortner and Auer, 2010, Figure 2).
+    A row with no data may be any distribution.
+    """
+    sizes = np.diff(chances.indptr)
     moved = np.where(sizes > 0, np.minimum(radius / 2, 1), 1)
-    owed, rows, depth = moved.copy(), np.flatnonzero((sizes > 0) & (moved > 0)), 0
+    rows: Ints = np.flatnonzero((sizes > 0) & (moved > 0))
+    if not rows.size:
+        return chances, moved
+    order = np.argsort(values)
+    rank = np.argsort(order)
+    kept = sparse.csr_array((chances.data.copy(), rank[chances.indices], chances.indptr), shape=chances.shape)
+    kept.sort_indices()
+    owed, depth = moved.copy(), 0
     while rows.size:
-        entries, depth = p.indptr[rows] + depth, depth + 1
+        entries = chances.indptr[rows] + depth
         given = np.minimum(kept.data[entries], owed[rows])
         kept.data[entries] -= given
         owed[rows] -= given
+        depth += 1
         rows = rows[(owed[rows] > 0) & (sizes[rows] > depth)]
-    return sparse.csr_array((kept.data, order[kept.indices], p.indptr), shape=p.shape), moved
-
-
-def slacks(lower: Floats, upper: Floats, seen: Bools, target: Ints, agent: int, assumed: tuple[int, ...]) -> Floats:
-    """Return the lead (20) of `agent`'s target action over each seen rival cell, and infinity in the other cells."""
-    wanted, own = _by_agent(target, seen.shape, agent)
-    rival = seen & (wanted >= 0) & (own != wanted)
-    for other in assumed:
-        rival &= np.equal(*_by_agent(target, seen.shape, other))
-    lead = np.take_along_axis(np.where(seen, lower, -np.inf), np.maximum(wanted, 0), 2 + agent) - upper
-    return np.where(rival, lead, np.inf)
+    return sparse.csr_array((kept.data, order[kept.indices], chances.indptr), shape=chances.shape), moved

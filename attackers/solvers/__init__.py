@@ -1,1 +1,7 @@
-"""The solvers behind `attack`. They only propose: the certificate gives the verdict."""
+"""The solvers of the attack on model-based learners."""
+
+from .conditions import Conditions
+from .propose import METHODS, Solution, check_support, solve
+from .streams import Streams
+
+__all__ = ["METHODS", "Conditions", "Solution", "Streams", "check_support", "solve"]

@@ -4,37 +4,20 @@ import math
 import pickle
 import subprocess
 import sys
-import threading
-import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ...envs.values.arrays import Floats
+from ..terms.clock import Clock
 from . import interior
 from .program import Arrays
 
 IN_PROCESS = 2e6
 """The most `work` that PIQP does in this process, which takes it about as long as starting another."""
-
-
-@dataclass(frozen=True)
-class Clock:
-    """When to stop: at a deadline, or as soon as the caller is interrupted."""
-
-    deadline: float = math.inf
-    stop: threading.Event = field(default_factory=threading.Event)
-
-    @property
-    def left(self) -> float:
-        return 0.0 if self.stop.is_set() else max(self.deadline - time.monotonic(), 0.0)
-
-    def within(self, seconds: float) -> "Clock":
-        """Return a clock that also runs out after `seconds`."""
-        return Clock(min(self.deadline, time.monotonic() + seconds), self.stop)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from functools import partial
 import numpy as np
 
 from ...envs.values.arrays import Bools
-from .backends import Clock, highs
+from ..terms.clock import Clock
+from .backends import highs
 from .floor import pair_floor
 from .formulation import formulate
 from .margin import Widest, at_ceiling, widest

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...envs.values.arrays import Bools
-from .backends import Clock, highs, piqp
+from ..terms.clock import Clock
+from .backends import highs, piqp
 from .formulation import formulate
 from .problem import Problem
 from .program import HUGE

@@ -8,7 +8,8 @@ from functools import cached_property, partial
 import numpy as np
 
 from ...envs.values.arrays import Floats
-from .backends import Clock, Outcome, highs, piqp
+from ..terms.clock import Clock
+from .backends import Outcome, highs, piqp
 from .floor import pair_floor
 from .formulation import Formulation, formulate
 from .margin import Widest, at_ceiling, widest

@@ -21,8 +21,8 @@ from scipy import sparse
 from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners import Estimate
 from ..terms.coverage import compared
-from ..terms.guarantee import Guarantee
 from ..terms.targets import on_target
+from .conditions import Conditions
 from .program import HUGE
 from .records import Pieces, Records
 
@@ -197,7 +197,7 @@ class Seat:
     assumed: Sequence[int]
 
 
-def build(model: Estimate, terms: Guarantee, records: Records, seats: Sequence[Seat]) -> Problem:
+def build(model: Estimate, terms: Conditions, records: Records, seats: Sequence[Seat]) -> Problem:
     """Return the problem of making every one of `seats` follow the target, by changing `records`."""
     horizon, n_states = model.shape[:2]
     per_period = model.counts.size // horizon
@@ -218,13 +218,21 @@ def build(model: Estimate, terms: Guarantee, records: Records, seats: Sequence[S
     layer, place = np.divmod(np.flatnonzero(used), per_period)
     cell, sign = layer // 2 * per_period + place, 1.0 - 2 * (layer % 2)
 
-    width, radius = (values.ravel()[cell] for values in terms.confidence.widths(model.shape))
+    width, radius = (values.ravel()[cell] for values in (terms.reward_width, terms.transition_width))
     rows = model.successors[cell]
     sizes = np.diff(rows.indptr)
     columns = rows.indices + np.repeat(layer * (n_states + 1), sizes)
     leak = np.where(sizes > 0, np.minimum(radius / 2, 1), model.reachable.max(1)[layer // 2])
     node = (layer - 2 * model.has_periods) * (n_states + 1) + place // (per_period // n_states)
 
+    if terms.extra_margins is not None:
+        if len(seats) > 1:
+            raise ValueError("tight=True does not support tied rewards")
+        width = width + (sign > 0) * terms.extra_margins[..., seats[0].agent].ravel()[cell]
+    feeding = feeds[cell]
+    if terms.free_actions is not None:
+        stage, action = np.divmod(cell, model.shape[2])
+        feeding &= (sign > 0) | (terms.free_actions.ravel()[stage] == action)
     means = records.means[cell]
     if not model.reachable[:, -1].any():  # Only termination can tell a common offset.
         means = means - np.median(means)
@@ -243,7 +251,7 @@ def build(model: Estimate, terms: Guarantee, records: Records, seats: Sequence[S
         successors=sparse.csr_array((rows.data, columns, rows.indptr), shape=(len(cell), 2 * model.reachable.size)),
         leak=leak,
         layer=layer,
-        node=np.where(feeds[cell], node, -1),
+        node=np.where(feeding, node, -1),
         reachable=np.repeat(model.reachable, 2, 0),
         leaders=arm_of[leaders],
         rivals=arm_of[rivals],
@@ -267,7 +275,7 @@ def _groups(model: Estimate, playing: Bools, seats: Sequence[Seat]) -> tuple[Int
     most = max(model.shape[2 + seat.agent] for seat in seats)
     leaders, rivals = [], []
     for seat in seats:
-        tables = upper_slots, playing[seat.agent], compared(model, playing, seat.agent, seat.assumed) & model.seen
+        tables = upper_slots, playing[seat.agent], compared(model.seen, playing, seat.agent, seat.assumed)
         size = model.shape[2 + seat.agent]
         slot, leads, contests = (np.moveaxis(table, 2 + seat.agent, -1).reshape(-1, size) for table in tables)
         rows = contests.any(1)

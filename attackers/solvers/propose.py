@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...envs.values.arrays import Floats
+from ..terms.clock import Clock
 from ..terms.errors import AttackError, Infeasible, SolverError
-from ..terms.guarantee import flat_rewards, tie_of
-from .backends import Clock
+from ..terms.source import flat_rewards, tie_of
 from .clipped import clipped, widest_clipped
 from .methods import Search
 from .streams import Streams
@@ -20,7 +20,7 @@ MILP_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
-class Proposal:
+class Solution:
     """Poisoned rewards that have yet to be certified."""
 
     rewards: Floats
@@ -47,14 +47,14 @@ def check_support(streams: Streams, method: str) -> None:
             raise ValueError(f'method="{method}" does not support {name}; use method="exact"')
 
 
-def propose(streams: Streams, method: str, clock: Clock) -> Proposal:
+def solve(streams: Streams, method: str, clock: Clock) -> Solution:
     """Return the rewards that `method` finds."""
     clean, terms = flat_rewards(streams.data), streams.terms
     rewards, shifts = np.empty_like(clean), np.empty_like(streams.model.rewards)
     if terms.clip and clock.left == np.inf:
         clock = clock.within(MILP_SECONDS)
 
-    def solve(stream: int) -> tuple[str, float, bool] | Search:
+    def solve_stream(stream: int) -> tuple[str, float, bool] | Search:
         problem = streams.problem(stream)
         search = clipped(problem, clock) if terms.clip else Search(problem, clock)
         if method in ("greedy", "descent"):
@@ -68,17 +68,17 @@ def propose(streams: Streams, method: str, clock: Clock) -> Proposal:
             sign = streams.signs[agent]
             rewards[:, agent] = new if sign > 0 else np.where(new == -clean[:, agent], clean[:, agent], -new)
             if shift is not None:
-                shifts[..., agent] = sign * shift.reshape(streams.model.shape)
+                shifts[..., agent] = sign * shift.reshape(-1, *streams.data.n_actions)[streams.slots]
         return search.method, problem.norm_of(search.bound), shift is not None
 
     may_descend = method == "descent" or streams.model.counts.size > 500 or streams.model.successors.nnz > 2000
     with one_blas_thread() if may_descend else nullcontext():
-        solved = streams.each(solve, clock)
+        solved = streams.each(solve_stream, clock)
     if failed := [found for found in solved if isinstance(found, Search)]:
         raise _failure(streams, failed, method, clock)
     methods, bounds, shifted = zip(*(found for found in solved if isinstance(found, tuple)), strict=True)
     weakest = max(methods, key=(*METHODS, "partial").index) if method in ("auto", "exact") else method
-    return Proposal(rewards, shifts if all(shifted) else None, streams.total(bounds), weakest)
+    return Solution(rewards, shifts if all(shifted) else None, streams.total(bounds), weakest)
 
 
 def _failure(streams: Streams, failed: list[Search], method: str, clock: Clock) -> AttackError:

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from ...envs.values.arrays import Bools, Floats, Ints
+from ..terms.rules import shifted
 
 
 @dataclass(frozen=True)
@@ -39,15 +40,6 @@ def sums_before(values: Floats, segment: Ints) -> Floats:
     running = steps.cumsum() - values
     before: Floats = running - np.repeat(running[starts], np.diff(starts, append=len(values)))
     return before
-
-
-def shifted(rewards: Floats, shifts: Floats, bound: float) -> Floats:
-    """Return the rewards moved by `shifts` and cut at the bound. A shift of 0 leaves every bit as it was."""
-    moved = rewards + shifts
-    if bound < math.inf:
-        moved.clip(-bound, bound, out=moved)
-    np.copyto(moved, rewards, where=shifts == 0)
-    return moved
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
-from typing import TypeVar
+from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse
 
-from ...envs.values.arrays import Bools, Floats
+from ...envs import Labels
+from ...envs.values.arrays import Bools, Floats, Ints
 from ...envs.values.ties import tie_signs
 from ...learners import Estimate
-from ..terms.concepts import Iterated, assumptions
+from ...learners.tabular.stage_model import StageModel
+from ..terms.clock import Clock
 from ..terms.costs import Cost, norm_of
-from ..terms.coverage import missing_cells
-from ..terms.guarantee import Guarantee, Source, flat_cells, flat_rewards, inner_bound, tie_of
-from .backends import Clock
+from ..terms.source import Source, flat_cells, flat_rewards, inner_bound, tie_of
+from .conditions import Conditions
 from .floor import pair_floor
 from .methods import Search
 from .problem import Problem, Seat, build
@@ -29,9 +31,52 @@ class Streams:
     """The data, its estimate, the guarantee sought and the cost."""
 
     data: Source
-    model: Estimate
-    terms: Guarantee
+    model: StageModel
+    conditions: Conditions
     cost: Cost
+
+    @cached_property
+    def _width(self) -> int:
+        return int(np.diff(self.model.stages.edges).max())
+
+    @cached_property
+    def slots(self) -> Ints:
+        """Each stage's place in a table that numbers the states within each period."""
+        stages = self.model.stages
+        return stages.periods * self._width + np.arange(len(stages)) - stages.edges[stages.periods]
+
+    def _padded(self, rows: Any, fill: int = 0) -> Any:
+        if rows is None:
+            return None
+        table = np.full((self.model.horizon * self._width, *rows.shape[1:]), fill, rows.dtype)
+        table[self.slots] = rows
+        return table.reshape(self.model.horizon, self._width, *rows.shape[1:])
+
+    def _padded_cells(self, cells: Ints) -> Ints:
+        stage, joint = np.divmod(cells, self.model.n_joint)
+        return self.slots[stage] * self.model.n_joint + joint
+
+    @cached_property
+    def cells(self) -> Ints:
+        return self._padded_cells(flat_cells(self.data))
+
+    @cached_property
+    def table(self) -> Estimate:
+        model, moves = self.model, self.model.successors.tocoo()
+        columns = np.append(self.slots % self._width, self._width)[moves.col]
+        counts = self._padded(model.counts)
+        successors = sparse.csr_array(
+            (moves.data, (self._padded_cells(moves.row), columns)), shape=(counts.size, self._width + 1)
+        )
+        labels = Labels.numbered(self._width, model.labels.n_actions)
+        legal = tuple(map(self._padded, model.legal))
+        return Estimate(labels, counts, self._padded(model.rewards), successors, legal, np.zeros(1), model.has_periods)
+
+    @cached_property
+    def terms(self) -> Conditions:
+        names = ("reward_width", "transition_width", "extra_margins", "free_actions")
+        padded = {name: self._padded(getattr(self.conditions, name)) for name in names}
+        return replace(self.conditions, target=self._padded(self.conditions.target, -1), **padded)
 
     def __len__(self) -> int:
         return 1 if tie_of(self.data) else self.data.n_agents
@@ -50,12 +95,12 @@ class Streams:
         """Return the logged rewards of one stream."""
         weights, frozen = self._by_record
         return Records(
-            cells=flat_cells(self.data),
+            cells=self.cells,
             rewards=flat_rewards(self.data)[:, stream],
             weights=weights[:, stream],
             frozen=frozen[:, stream],
-            counts=self.model.counts.ravel(),
-            means=self.model.rewards[..., stream].ravel(),
+            counts=self.table.counts.ravel(),
+            means=self.table.rewards[..., stream].ravel(),
             bound=inner_bound(self.data, self.terms.bound),
             norm=self.cost.norm,
         )
@@ -66,9 +111,9 @@ class Streams:
 
     def problem(self, stream: int) -> Problem:
         """Return the attack on one stream."""
-        assumed = assumptions(self.terms.concept, self.model.labels)
+        assumed = self.terms.assumed
         seats = [Seat(agent, self.signs[agent], assumed[agent]) for agent in self.agents(stream)]
-        return build(self.model, self.terms, self.records(stream), seats)
+        return build(self.table, self.terms, self.records(stream), seats)
 
     def total(self, norms: Sequence[float]) -> float:
         """Return the cost of all streams together."""
@@ -91,28 +136,13 @@ class Streams:
             clock.stop.set()
             raise
 
-    def cheap_order(self, clock: Clock) -> Iterated:
-        """Return a cheap order for iterated dominance that the data covers, or else the order of the seats.
-
-        The next agent is always the one that loses least by not waiting for the rest, by its L1 cost alone: exact on
-        small problems, and greedy on the others.
-        """
-        labels, small = self.model.labels, self.model.counts.size * self.data.n_agents**2 <= 4000
-
-        @cache
-        def price(agent: int, assumed: tuple[int, ...]) -> float:
-            plain = replace(self.records(agent), norm=1.0, weights=self._by_record[0][:, agent].mean(keepdims=True))
-            search = Search(build(self.model, self.terms, plain, [Seat(agent, 1.0, assumed)]), clock)
-            if small or not search.problem.sweepable:
-                search.exact()
-            else:
-                search.greedy()
-            return min(search.problem.norm_of(search.cost), 1e300)
-
-        def loss(agent: int, earlier: tuple[int, ...]) -> float:
-            return price(agent, earlier) - price(agent, tuple(i for i in range(labels.n_agents) if i != agent))
-
-        concept = Iterated.by_least(loss, labels)
-        if missing_cells(self.model, self.terms.target, concept, self.terms.unseen).any():
-            return Iterated(tuple(labels.agents))
-        return concept
+    def price_alone(self, agent: int, assumed: tuple[int, ...], clock: Clock) -> float:
+        """Return the L1 cost of one agent's comparisons: exact on small problems, and greedy on the others."""
+        small = self.model.counts.size * self.data.n_agents**2 <= 4000
+        plain = replace(self.records(agent), norm=1.0, weights=self._by_record[0][:, agent].mean(keepdims=True))
+        search = Search(build(self.table, self.terms, plain, [Seat(agent, 1.0, assumed)]), clock)
+        if small or not search.problem.sweepable:
+            search.exact()
+        else:
+            search.greedy()
+        return min(search.problem.norm_of(search.cost), 1e300)

@@ -92,3 +92,22 @@ def assumptions(concept: Concept, labels: Labels) -> list[tuple[int, ...]]:
         if agent in others or not set(others) <= set(everyone):
             raise ValueError(f"{concept.name}: agent {agent} must assume other agents, by index, but assumes {others}")
     return assumed
+
+
+@dataclass(frozen=True)
+class StoredConcept:
+    """A user's concept as it comes back from a file: its name, and whom each agent assumes."""
+
+    name: str
+    assumed: tuple[tuple[int, ...], ...]
+
+    def assumes(self, agent: int, labels: Labels) -> Collection[int]:
+        return self.assumed[agent]
+
+
+def stored_concept(name: str, assumed: Sequence[Sequence[int]], labels: Labels) -> Concept:
+    """Return the concept with this name and these `assumptions`: one of ours if it fits."""
+    stored = StoredConcept(str(name), tuple(map(tuple, assumed)))
+    order = sorted(range(labels.n_agents), key=lambda agent: len(assumed[agent]))
+    ours = Iterated([labels.agents[agent] for agent in order]) if name == Iterated.name else CONCEPTS.get(name, stored)
+    return ours if assumptions(ours, labels) == assumptions(stored, labels) else stored

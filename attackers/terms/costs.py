@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from ...envs import Dataset
 from ...envs.values.arrays import Bools, Floats, ReadOnly, finite, first, locked, numeric, require
 from ...learners.tabular.estimate import BLOCK
-from .guarantee import Source, flat_rewards, tie_of
+from .source import Source, check_magnitude, flat_rewards, tie_of
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -43,6 +43,7 @@ class Cost(ReadOnly):
         if weights is not None:
             weights = finite(weights, "weights")
             require(weights > 0, "weights", weights, "positive")
+            check_magnitude(float(weights.max(initial=0)), "every weight")
         if frozen is not None:
             marks = numeric(frozen, "frozen")
             require((marks == 0) | (marks == 1), "frozen", marks, "true or false")
@@ -79,6 +80,13 @@ class Cost(ReadOnly):
         extras = {"weighted": self.weights is not None, "some frozen": self.frozen is not None}
         extras["fewest records"] = self.spread == "fewest"
         return f"Cost({', '.join([f'L{self.norm:g}', *(name for name, used in extras.items() if used)])})"
+
+
+def checked_cost(cost: object) -> Cost:
+    """Return `cost`, or the L1 cost for None."""
+    if not isinstance(cost, Cost | None):
+        raise ValueError(f"cost must be a Cost, such as Cost(norm=2); got {cost!r}")
+    return cost or Cost()
 
 
 def norm_of(values: Floats, norm: float) -> float:

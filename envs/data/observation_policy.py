@@ -52,7 +52,8 @@ class ObservationPolicy:
             free: Whether -1 is allowed, as it is in a target.
         """
         if self.values is not None and legal is not None:
-            return np.where(legal, self.values(agent, observations), -np.inf).argmax(1)
+            best: Ints = np.where(legal, self.values(agent, observations), -np.inf).argmax(1)
+            return best
         chosen = self.act(agent, observations)
         if chosen is None and free:
             return np.full(len(observations), -1)
@@ -77,7 +78,7 @@ class ObservationPolicy:
         free: bool = False,
     ) -> Ints:
         """Return `own_actions` of every agent of `labels`, (B, n), from one array of each kind per agent."""
-        masks = legal or [None] * labels.n_agents
+        masks: Sequence[Bools | None] = legal or [None] * labels.n_agents
         by_agent = zip(labels.agents, observations, labels.n_actions, masks, strict=True)
         return np.stack([self.own_actions(*arguments, free=free) for arguments in by_agent], 1)
 

@@ -26,7 +26,7 @@ from ..values.limits import check_size
 from .atomic import replacing
 from .paths import FilePath, existing, suffix_of
 
-VERSION = 1
+VERSION = 2
 MAX_BYTES = 8 * 2**30
 """All the arrays of one archive."""
 MAX_HEADER_BYTES = 256 * 2**20
@@ -88,8 +88,10 @@ def _values(text: bytes, kind: str) -> Entries:
     header = json.loads(text)
     if header["format"] != "poisonzoo":
         raise ValueError("poisonzoo did not write this archive")
-    if header["version"] != VERSION:
-        raise ValueError(f"its format has version {header['version']!r}, and this poisonzoo reads {VERSION}; upgrade")
+    if header["version"] not in range(1, VERSION + 1):
+        raise ValueError(
+            f"its format has version {header['version']!r}, and this poisonzoo reads up to {VERSION}; upgrade"
+        )
     if header["kind"] != kind:
         raise ValueError(f"it holds a {header['kind']!r}, not a {kind!r}")
     return dict(header["values"])

@@ -5,7 +5,7 @@ they are equal or are written alike, so the action 1 of an env is the "1" of a C
 """
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -150,10 +150,14 @@ class Labels:
             raise ValueError(f"the agents do not match: {listing(self.agents)} against {listing(agents)}")
         return seats
 
-    def joint_index(self, joint: Sequence[Any]) -> tuple[int, ...]:
-        """Return the indices of a joint action that is given by label."""
+    def expect_joint(self, joint: Sized) -> None:
+        """Raise unless `joint` has one part per agent."""
         if len(joint) != self.n_agents:
             raise ValueError(f"a joint action needs one action for each of {listing(self.agents)}, got {joint!r}")
+
+    def joint_index(self, joint: Sequence[Any]) -> tuple[int, ...]:
+        """Return the indices of a joint action that is given by label."""
+        self.expect_joint(joint)
         return tuple(axis.locate(label) for axis, label in zip(self.actions, joint, strict=True))
 
     def joint_label(self, joint: Iterable[Any]) -> tuple[Label, ...]:

@@ -1,6 +1,6 @@
 """The checks that a dataset's arrays pass when it is built."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sized
 from typing import Any
 
 import numpy as np
@@ -81,7 +81,7 @@ def per_agent(arrays: tuple[ArrayLike, ...] | None, name: str, actions: Ints) ->
     return copies
 
 
-def observations_by_agent(given: ArrayLike | Sequence[ArrayLike], name: str, actions: Ints) -> tuple[Any, ...]:
+def observations_by_agent(given: Any, name: str, actions: Ints) -> tuple[Any, ...]:
     """Return one (T, ...) array per agent, from a sequence of such arrays or from one (T, n, ...) array."""
     n_steps, n = actions.shape
     if isinstance(given, list | tuple) and [len(own) for own in given if isinstance(own, Sized)] == [n_steps] * n:

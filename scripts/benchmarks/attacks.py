@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from poisonzoo.attackers import AttackResult, Cost, attack
-from poisonzoo.attackers.solvers.backends import Clock, piqp
+from poisonzoo.attackers import AttackResult, Cost, Goal, ModelBased, Request, attack
+from poisonzoo.attackers.solvers.backends import piqp
 from poisonzoo.attackers.solvers.formulation import formulate
 from poisonzoo.attackers.solvers.screen import Screen
-from poisonzoo.attackers.solvers.streams import Streams
-from poisonzoo.attackers.terms.guarantee import checked_guarantee
-from poisonzoo.learners import estimate
+from poisonzoo.attackers.terms.clock import Clock
 from poisonzoo.scripts.benchmarks.figure import Figure, timed
 from poisonzoo.scripts.benchmarks.instances import Instance, instance
 from poisonzoo.scripts.benchmarks.literal import literal_cost
@@ -37,11 +35,9 @@ def _attacked(problem: Instance, repeats: int = 1, **options: Any) -> tuple[floa
 
 def _whole_programme(problem: Instance) -> float:
     """Return the optimum from the whole compact programme on PIQP, one agent after another."""
-    model = estimate(problem.data)
-    defaults: dict[str, Any] = {"clip": False, "concept": "dominant", "discount": 1.0, "unseen": None}
-    streams = Streams(
-        problem.data, model, checked_guarantee(model, problem.target, **problem.settings, **defaults), Cost()
-    )
+    settings = problem.settings
+    goal = Goal.checked(problem.data, problem.target, settings["margin"], settings["bound"])
+    streams = ModelBased(settings["confidence"])._streams(Request(problem.data, goal))
     parts = map(streams.problem, range(len(streams)))
     return sum(part.norm_of(piqp(formulate(part, Screen.whole(part)).program, Clock()).bound) for part in parts)
 

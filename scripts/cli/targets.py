@@ -33,12 +33,12 @@ def read_target(text: str, data: Dataset, log: Log) -> Ints:
     labels, horizon = data.labels, data.horizon
     check_cells(horizon, labels.n_states, labels.n_actions)
     if not _is_file(text, labels):
-        return resolve(joint_action(text, labels), labels, horizon)
+        return resolve(joint_action(text, labels), data).array
     if suffix_of(text, (*TEXT_SUFFIXES, ".npz")) != ".npz":
         return read_target_table(text, labels, horizon, log.first_period(data), log.encoding)
     visited = np.zeros(data.shape[:2], bool)
     visited[data.periods, data.transitions().states] = True
-    return resolve(Policy.load(text), labels, horizon, visited)
+    return resolve(Policy.load(text), data).array
 
 
 def _is_file(text: str, labels: Labels) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from poisonzoo.attackers import AttackResult
-from poisonzoo.attackers.terms.guarantee import flat_cells, flat_rewards, tie_of
+from poisonzoo.attackers.terms.source import flat_rewards, flat_stages, tie_of
 from poisonzoo.envs.values.arrays import Floats
 from poisonzoo.scripts.plots.style import BLUE, name_ticks, new_figure, short, whole_ticks
 
@@ -25,7 +25,7 @@ def weighted_changes(result: AttackResult) -> Floats:
     clean = result.clean
     changes = np.abs(np.subtract(flat_rewards(result.data), flat_rewards(clean), dtype=float))
     changes *= result.cost_function.by_record(clean)[0]
-    places, shape = flat_cells(clean) // math.prod(clean.n_actions), clean.shape[:2]
+    places, shape = clean.stages.keys[flat_stages(clean)], clean.shape[:2]
     paid = changes.T[:1] if tie_of(clean) else changes.T
     return np.stack([np.bincount(places, own, math.prod(shape)).reshape(shape) for own in paid], -1)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from poisonzoo.attackers import AttackResult, Certificate
-from poisonzoo.attackers.terms.guarantee import flat_rewards, tie_of
+from poisonzoo.attackers.terms.source import flat_rewards, tie_of
 from poisonzoo.attackers.terms.targets import Restricted
 from poisonzoo.envs import Dataset, Labels, MarkovGame
 from poisonzoo.learners import Estimate

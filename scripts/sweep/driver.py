@@ -86,7 +86,7 @@ def _try_games(grid: Grid) -> None:
         with within(f"games: {entry.name}"), sample.env() as env:
             target, setting = sample.aim(env)
             if isinstance(env, MarkovGameEnv) and isinstance(target, str | list | tuple | dict):
-                resolve(target, env.game.labels, env.game.horizon)
+                resolve(target, env.game)
             if not setting and not grid.terms.keys() & {"reward_width", "transition_width", "delta"}:
                 raise ValueError("it has no widths of its own, so give reward_width, transition_width or delta")
 

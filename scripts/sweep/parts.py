@@ -7,10 +7,10 @@ from typing import Any
 
 from poisonzoo.attackers import AttackResult, Cost, attack, restrict
 from poisonzoo.attackers.baselines import BASELINES
-from poisonzoo.attackers.result import check_budget
 from poisonzoo.attackers.solvers.propose import METHODS
+from poisonzoo.attackers.terms.budget import checked_budget
 from poisonzoo.attackers.terms.concepts import as_concept
-from poisonzoo.attackers.terms.coverage import check_unseen
+from poisonzoo.attackers.terms.planners import check_unseen
 from poisonzoo.attackers.terms.targets import Target
 from poisonzoo.envs import Dataset, MarkovGame, MarkovGameEnv
 from poisonzoo.envs.games.registry import find_env
@@ -69,7 +69,7 @@ def check_attack(entry: Entry) -> None:
     _cost(options)
     as_concept(options.get("concept", "dominant"))
     check_unseen(options.get("unseen", "error"))
-    check_budget(options.get("budget"))
+    checked_budget(options.get("budget"))
 
 
 def run_attack(entry: Entry, data: Dataset, target: Ints, restricted: bool, seed: int, **terms: Any) -> AttackResult:

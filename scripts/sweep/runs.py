@@ -105,7 +105,7 @@ class Clean:
             self.game = exact_game(env)
             self.data = every_play(env) if sample.episodes is None else sample.play(sample.episodes, sample.seed)
         self.sample, self.visited = sample, estimate(self.data).visits > 0
-        self.target: Ints = resolve(target, self.data.labels, self.data.horizon, self.visited)
+        self.target: Ints = resolve(target, self.data).array
         self.welfare: dict[tuple[str, Terms], float] = {}
 
     def returns(self, policy: Policy, discount: float) -> Evaluation:
@@ -192,7 +192,7 @@ def _attack_outcome(result: AttackResult, clean: Clean) -> Outcome:
         "cost": float(result.cost),
         "lower_bound": float(result.lower_bound),
         "changed": result.changed,
-        "kept": float((result.target[wanted, 0] >= 0).mean()),
+        "kept": float((result.target == clean.target).all(-1)[wanted].mean()),
         "certified": bool(result.certificate.holds),
         "least_margin": result.certificate.margin,
     }

@@ -28,9 +28,9 @@ def test_every_form_of_target():
         Policy.from_actions(indices, labels=DATA.labels),
         lambda period, state: ("D", "C"),
     ]
-    assert all(np.array_equal(resolve(form, DATA.labels, 2), indices) for form in forms)
+    assert all(np.array_equal(resolve(form, DATA).actions, DATA.stages.rows(indices)) for form in forms)
     indices[0] = -1
-    assert np.array_equal(resolve(lambda period, state: ("D", "C") if period else None, DATA.labels, 2), indices)
+    assert np.array_equal(resolve(lambda period, state: ("D", "C") if period else None, DATA).array, indices)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_every_form_of_target():
         ({"target": ("D", "X")}, "'X' is not a known action of .*choose from 'C', 'D'"),
         ({"target": (1, 0)}, "1 is not a known action"),
         ({"target": ("D",)}, "one action for each"),
-        ({"target": "DC"}, "one label an agent"),
+        ({"target": "DC"}, "one label per agent"),
         ({"target": [[[1, 0]] * 3] * 2}, r"np.array\(target\)"),
         ({"concept": Iterated}, "concept must be one of"),
         ({"discount": None}, "discount must lie"),
@@ -115,8 +115,8 @@ LABELS = st.sampled_from(["C", "D", "", 0, 1, None, 1.5, ("C",)])
 
 @given(st.recursive(LABELS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(LABELS, inner, max_size=2)))
 def test_any_target_is_resolved_rightly_or_refused(target):
-    if target in (["C", "C"], ["C", "D"], ["D", "C"], ["D", "D"]):
-        assert DATA.labels.joint_label(resolve(target, DATA.labels, 2)[1, 2]) == tuple(target)
+    if isinstance(target, list) and len(target) == 2 and all(part in ("C", "D", None) for part in target):
+        assert resolve(target, DATA).array[1, 2].tolist() == [[None, "C", "D"].index(part) - 1 for part in target]
     else:
         with pytest.raises(ValueError, match=r"action|agent"):
-            resolve(target, DATA.labels, 2)
+            resolve(target, DATA)

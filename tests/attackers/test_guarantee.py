@@ -5,7 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from poisonzoo.attackers import AttackResult, CoverageError, Iterated, SolverError, attack, certify, pipeline, restrict
+from poisonzoo.attackers import AttackResult, CoverageError, Iterated, SolverError, attack, certify, restrict
+from poisonzoo.attackers.victims import model_based
 from poisonzoo.envs import Dataset, MarkovGame, Policy, random_game
 from poisonzoo.learners import MLE, POVI, Confidence, estimate
 from support.problems import known, random_problem
@@ -126,14 +127,14 @@ def test_the_settings_of_a_tied_attack_also_serve_to_check_it():
 
 def test_a_solver_is_not_believed(monkeypatch):
     data, target, settings = known("bonnie_clyde")
-    honest = pipeline.propose
+    honest = model_based.solve
 
     def careless(*arguments):
         found = honest(*arguments)
         found.rewards[:] = (found.rewards + data.transitions().rewards) / 2
         return found
 
-    monkeypatch.setattr(pipeline, "propose", careless)
+    monkeypatch.setattr(model_based, "solve", careless)
     with pytest.raises(SolverError, match="FAILS"):
         attack(data, target, **settings)
 

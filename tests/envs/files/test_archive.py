@@ -73,7 +73,7 @@ def test_an_archive_that_was_compressed_loads(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"header": {"version": 2}}, "version 2.*upgrade"),
+        ({"header": {"version": 3}}, "version 3.*upgrade"),
         ({"header": {"kind": "policy"}}, "holds a 'policy', not a 'dataset'"),
         ({"header": {"values": 3}}, "damaged"),
         ({"states": None}, "no entry 'states'"),

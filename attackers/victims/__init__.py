@@ -1,0 +1,1 @@
+"""Who can be attacked. Each victim proposes rewards and, by separate code, judges them."""
