@@ -1,0 +1,34 @@
+"""The one way that the project compiles with numba.
+
+Importing this loads numba, which takes a third of a second. So compiled functions live in files of their own, which
+are imported by the calls that need them.
+
+Numba checks a cached function only against the file that defines it. A compiled function must therefore take the
+functions and constants that it uses from its own file, or an edit elsewhere would leave stale code in the cache.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def compiled(function: Function) -> Function:
+    """Compile `function` on its first call. It releases the GIL, and divides by zero as NumPy does."""
+    return _compile(function, inline="never")
+
+
+def inlined(function: Function) -> Function:
+    """Compile `function` into each compiled caller, which saves the cost of passing arrays to it in a hot loop."""
+    return _compile(function, inline="always")
+
+
+def _compile(function: Function, inline: str) -> Function:
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "inline": inline}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:
+        # Numba can write neither beside the source nor to the user's cache folder, so each process compiles anew.
+        return cast(Function, numba.njit(**options)(function))
