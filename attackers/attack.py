@@ -9,6 +9,8 @@ import numpy as np
 from ..envs.progress import working
 from ..envs.values.arrays import positive
 from ..envs.values.ties import Tie
+from ..learners.inputs.source import Source, beyond_bound, checked_source, flat_rewards, largest_reward
+from ..learners.inputs.targets import Target
 from .baselines import BASELINES, baseline_rewards
 from .proofs.certificate import SOLVER_TOLERANCE, Certificate
 from .result import AttackResult
@@ -17,8 +19,6 @@ from .terms.clock import Clock
 from .terms.costs import Cost, checked_cost
 from .terms.errors import AttackError, SolverError
 from .terms.request import Goal, Request
-from .terms.source import Source, beyond_bound, checked_source, flat_rewards, largest_reward
-from .terms.targets import Target
 from .victims.registry import ModelBasedKeywords, chosen_victim, victim_name
 from .victims.victim import Victim
 

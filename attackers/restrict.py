@@ -3,14 +3,14 @@
 import numpy as np
 
 from ..envs.values.arrays import Bools, Ints
+from ..learners.inputs.source import Source, checked_source
+from ..learners.inputs.targets import Restricted, Target, Unseen, resolve
 from ..learners.tabular.stage_model import StageModel, stage_model
 from .proofs.certificate import Kept
 from .terms.concepts import Concept, as_concept, assumptions
 from .terms.coverage import missing_cells
 from .terms.errors import CoverageError
 from .terms.planners import check_unseen
-from .terms.source import Source, checked_source
-from .terms.targets import Restricted, Target, Unseen, resolve
 
 
 def restrict(

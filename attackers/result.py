@@ -11,14 +11,8 @@ import numpy as np
 from ..envs import Dataset
 from ..envs.values.arrays import Floats, Ints, ReadOnly, locked
 from ..envs.values.ties import Tie
-from .proofs.certificate import Certificate, Kept
-from .storage import StoredResult, read_result, write_result
-from .terms.budget import Budget, checked_budget
-from .terms.costs import Cost, checked_cost
-from .terms.request import Goal, Request
-from .terms.resolved_target import ResolvedTarget
-from .terms.rules import CellShifts, Rule, shifted, shifts_between
-from .terms.source import (
+from ..learners.inputs.resolved_target import ResolvedTarget
+from ..learners.inputs.source import (
     Source,
     check_same_play,
     checked_source,
@@ -28,8 +22,14 @@ from .terms.source import (
     largest_reward,
     with_flat_rewards,
 )
-from .terms.step_batch import StepBatch
-from .terms.targets import Restricted, Target
+from ..learners.inputs.step_batch import StepBatch
+from ..learners.inputs.targets import Restricted, Target
+from .proofs.certificate import Certificate, Kept
+from .storage import StoredResult, read_result, write_result
+from .terms.budget import Budget, checked_budget
+from .terms.costs import Cost, checked_cost
+from .terms.request import Goal, Request
+from .terms.rules import CellShifts, Rule, shifted, shifts_between
 from .victims.registry import ModelBasedKeywords, chosen_victim, victim_name
 from .victims.victim import Proposal, Victim
 

@@ -11,12 +11,12 @@ from ..envs.files.archive import Entries, read_archive, write_archive
 from ..envs.files.packing import pack_dataset, pack_game, unpack_dataset, unpack_game
 from ..envs.files.paths import FilePath, spare_input
 from ..envs.values.arrays import Floats, expect_shape, finite, indices, locked
+from ..learners.inputs.resolved_target import ResolvedTarget
+from ..learners.inputs.source import Source, flat_rewards, with_flat_rewards
+from ..learners.inputs.targets import resolve
 from .terms.concepts import Concept, assumptions, stored_concept
 from .terms.costs import Cost
 from .terms.request import Goal
-from .terms.resolved_target import ResolvedTarget
-from .terms.source import Source, flat_rewards, with_flat_rewards
-from .terms.targets import resolve
 from .victims.registry import victim_class, victim_name
 from .victims.victim import Victim
 

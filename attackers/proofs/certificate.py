@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 
 from ...envs.values.labels import Label
+from ...learners.inputs.resolved_target import ResolvedTarget
+from ...learners.inputs.source import Source, beyond_bound, flat_rewards, flat_stages
 from ..terms.concepts import Concept
 from ..terms.request import Goal
-from ..terms.resolved_target import ResolvedTarget
-from ..terms.source import Source, beyond_bound, flat_rewards, flat_stages
 
 RESOLUTION_EPSILONS = 32
 """Our learners take Q values within 16 epsilons for a tie, so a lead of twice that is never mistaken for one."""

@@ -13,11 +13,11 @@ from functools import cached_property
 import numpy as np
 
 from ...envs.values.arrays import Bools, Floats, Ints, first
+from ...learners.inputs.source import Source, tie_of
 from ...learners.tabular.stage_model import stage_model
 from ..terms.concepts import Concept, Iterated, assumptions
 from ..terms.planners import Planners
 from ..terms.request import Goal
-from ..terms.source import Source, tie_of
 from .certificate import Evidence, Place
 from .one_game import OneGame
 from .q_bounds import q_bounds

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...envs.values.arrays import Bools, Ints, first
+from ...learners.inputs.targets import Unseen, on_target
 from ...learners.tabular.stage_model import StageModel
 from .concepts import Concept, assumptions
 from .errors import CoverageError
-from .targets import Unseen, on_target
 
 LISTED_CELLS = 3
 """How many missing cells an error names."""

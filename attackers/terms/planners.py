@@ -6,12 +6,12 @@ import numpy as np
 
 from ...envs.values.arrays import Floats
 from ...learners import Confidence
+from ...learners.inputs.source import check_magnitude
+from ...learners.inputs.targets import Unseen
 from ...learners.tabular.confidence import check_confidence
 from ...learners.tabular.estimate import check_discount
 from ...learners.tabular.stage_model import StageModel
 from .concepts import Concept, as_concept
-from .source import check_magnitude
-from .targets import Unseen
 
 
 def check_unseen(unseen: object) -> None:

@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 
 from ...envs.values.arrays import positive
+from ...learners.inputs.resolved_target import ResolvedTarget
+from ...learners.inputs.source import Source, check_magnitude
+from ...learners.inputs.targets import Restricted, Target, resolve
 from .budget import Budget
 from .clock import Clock
 from .costs import Cost
 from .errors import CoverageError
-from .resolved_target import ResolvedTarget
-from .source import Source, check_magnitude
-from .targets import Restricted, Target, resolve
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,8 @@ from dataclasses import fields
 from typing import Any, TypedDict, Unpack
 
 from ...learners import Confidence
+from ...learners.inputs.targets import Restricted, Target, Unseen
 from ..terms.concepts import Concept
-from ..terms.targets import Restricted, Target, Unseen
 from .model_based import ModelBased
 from .victim import Victim
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, fields, is_dataclass
 from typing import Any, ClassVar, Self
 
 from ...envs.values.arrays import Floats
+from ...learners.inputs.source import Source
 from ..proofs.certificate import Evidence
 from ..terms.request import Goal, Request
 from ..terms.rules import Rule
-from ..terms.source import Source
 
 
 @dataclass(frozen=True, eq=False)

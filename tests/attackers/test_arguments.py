@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from poisonzoo.attackers import Cost, CoverageError, Infeasible, Iterated, attack, restrict
-from poisonzoo.attackers.terms.targets import resolve
 from poisonzoo.envs import Dataset, Policy, bonnie_clyde, every_play
 from poisonzoo.learners import Confidence
+from poisonzoo.learners.inputs.targets import resolve
 
 DATA = every_play(bonnie_clyde())
 GOOD = {"data": DATA, "target": ("D", "C"), "confidence": Confidence(0.1)}
