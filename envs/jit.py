@@ -11,8 +11,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Array = TypeVar("Array", bound=NDArray[Any])
 
 
 def compiled(function: Function) -> Function:
@@ -32,3 +34,15 @@ def _compile(function: Function, inline: str) -> Function:
     except RuntimeError:
         # Numba can write neither beside the source nor to the user's cache folder, so each process compiles anew.
         return cast(Function, numba.njit(**options)(function))
+
+
+@numba.njit(locals={"address": numba.types.voidptr})
+def borrowed(array: Array) -> Array:
+    """Return a view of a C-contiguous array for which numba counts no references. For use in compiled code.
+
+    Counting costs an atomic operation whenever an array is sliced or passed on, which can be most of a hot loop's
+    time. The view does not keep the memory alive, so borrow only the arrays that Python passed in.
+    """
+    address = array.ctypes
+    view: Array = numba.carray(address, array.shape, array.dtype)
+    return view

@@ -4,6 +4,10 @@ import os
 import subprocess
 import sys
 
+import numpy as np
+
+from poisonzoo.envs.jit import borrowed, compiled
+
 KERNEL = """
 from poisonzoo.envs.jit import compiled, inlined
 
@@ -37,3 +41,13 @@ def test_compiled_code_runs_with_no_writable_cache_folder(tmp_path):
     (tmp_path / "home").touch()
     assert run_kernel(tmp_path, tmp_path / "home") == "2.5\n"
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+def test_a_borrowed_array_shares_the_memory_and_the_shape():
+    @compiled
+    def mark_last_row(table):
+        borrowed(table)[-1, :] = 7
+
+    table = np.zeros((3, 2), np.int32)
+    mark_last_row(table)
+    assert table.tolist() == [[0, 0], [0, 0], [7, 7]]
