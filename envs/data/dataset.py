@@ -219,6 +219,10 @@ class Dataset(ReadOnly):
         """Return the same data, remembered as read from `origin`. `Origin()` forgets, and frees a table's memory."""
         return self._but(origin=origin)
 
+    def without_masks(self) -> Self:
+        """Return the same play with every action allowed, for an env whose masks are only advice."""
+        return self._rebuilt(replace(self._steps, legal=None), self.has_periods, self.origin)
+
     def tied(self, tie: Tie | None) -> Self:
         """Return the same data, declared to have one team reward, zero-sum rewards, or (None) a reward an agent."""
         check_tie(self._steps.rewards, tie)

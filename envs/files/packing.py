@@ -70,8 +70,9 @@ def unpack_dataset(entries: Entries, prefix: str = "") -> Dataset:
         if kind not in get_args(StateSource.__annotations__["kind"]):
             raise ValueError(f"{kind!r} is not a source of states")
         source = StateSource(kind, memory=int(indices(memory, "memory", MAX_REWARDS)))
-    names = ("lengths", "states", "actions", "rewards", "terminated", "final_states", "tie")
+    names = ("lengths", "actions", "rewards", "terminated", "final_states", "tie")
     parts = {name: entries[prefix + name] for name in names}
+    parts["states"] = entries[prefix + "states"] if labels.n_states else None
     for name in _PER_AGENT:
         if f"{prefix}{name}/0" in entries:
             parts[name] = tuple(entries[f"{prefix}{name}/{i}"] for i in range(labels.n_agents))

@@ -39,7 +39,7 @@ def test_pickled_labels_keep_their_messages():
     ("call", "message"),
     [
         (lambda: Axis([1, "1"], "state"), "state 1 is listed twice"),
-        (lambda: Axis([], "state"), "at least one state"),
+        (lambda: Labels(["a"], [0], [[]]), "at least one action of a"),
         (lambda: Axis([{}], "state"), "state must be hashable"),
         (lambda: Labels("ab", [0], [[0]]), "2 agents but 1 lists"),
         (lambda: Labels.numbered(10**9, [2]), "too large"),
