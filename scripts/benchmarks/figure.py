@@ -1,11 +1,14 @@
-"""What a benchmark reports, and how it times."""
+"""What a benchmark reports, and how it measures time and memory."""
 
+import signal
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
+GIB = 2**30
 
 
 @dataclass(frozen=True)
@@ -35,3 +38,39 @@ def timed(work: Callable[[], T], repeats: int = 1) -> tuple[float, T]:
         result = work()
         seconds.append(time.perf_counter() - start)
     return min(seconds), result
+
+
+def peak_memory(children: int = 1) -> float:
+    """Return the most GiB that this process has held, plus `children` times the most that a finished child held.
+
+    Windows keeps no record of finished children, so there they are left out.
+    """
+    if sys.platform == "win32":
+        import psutil
+
+        return float(psutil.Process().memory_info().peak_wset / GIB)
+    import resource
+
+    bytes_per_unit = 1 if sys.platform == "darwin" else 1024
+    own, child = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    return (own + children * child) * bytes_per_unit / GIB
+
+
+def in_new_process(work: Callable[..., T], *arguments: Any) -> T:
+    """Return `work(*arguments)` from a process that has no warm caches. `work` must be importable by name."""
+    from concurrent.futures import ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    end_on_interrupt = (signal.SIGINT, signal.SIG_DFL)
+    with ProcessPoolExecutor(1, get_context("spawn"), signal.signal, end_on_interrupt) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def measured(work: Callable[..., T], *arguments: Any) -> tuple[float, float, T]:
+    """Run `work(*arguments)` as `in_new_process` does, and return its seconds, its peak GiB and its result."""
+    return in_new_process(_measured_here, work, *arguments)
+
+
+def _measured_here(work: Callable[..., T], *arguments: Any) -> tuple[float, float, T]:
+    seconds, result = timed(lambda: work(*arguments))
+    return seconds, peak_memory(), result

@@ -68,13 +68,7 @@ def print_table(header: Sequence[object], rows: Iterable[Sequence[object]], titl
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
     """Show a bar on a terminal's standard error, and yield a function that advances it."""
-    if not sys.stderr.isatty():
-        yield lambda amount: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+    from poisonzoo.envs.progress import working
 
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()) as bar:
-        task = bar.add_task(printable(description), total=total)
-        yield lambda amount: bar.advance(task, amount)
+    with working(description, total) as advance:
+        yield advance

@@ -1,17 +1,14 @@
 """`poisonzoo bench`: measure speed, memory and accuracy on this machine."""
 
 import pkgutil
-import signal
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from poisonzoo.scripts.benchmarks import BENCHMARKS
+from poisonzoo.scripts.benchmarks.figure import Figure, in_new_process
 from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, progress
 from poisonzoo.scripts.cli.values import check_choice
-
-if TYPE_CHECKING:
-    from poisonzoo.scripts.benchmarks.figure import Figure
 
 PEERS = ("quantecon", "pygame")
 
@@ -52,16 +49,12 @@ def _path(name: str) -> str:
     return f"poisonzoo.scripts.benchmarks.{BENCHMARKS[name]}"
 
 
-def _apart(name: str, seed: int) -> list["Figure"]:
+def _apart(name: str, seed: int) -> list[Figure]:
     """Run one benchmark in a process of its own, so that none inherits another's memory or warm caches."""
-    from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
-
-    with ProcessPoolExecutor(1, get_context("spawn"), signal.signal, (signal.SIGINT, signal.SIG_DFL)) as pool:
-        return pool.submit(_run, name, seed).result()
+    return in_new_process(_run, name, seed)
 
 
-def _run(name: str, seed: int) -> list["Figure"]:
+def _run(name: str, seed: int) -> list[Figure]:
     from importlib.util import find_spec
 
     if name in ("learners", "steps", "collect-foreign", "threat-steps") and not all(map(find_spec, PEERS)):
@@ -70,7 +63,7 @@ def _run(name: str, seed: int) -> list["Figure"]:
     return figures
 
 
-def _row(figure: "Figure") -> list[str]:
+def _row(figure: Figure) -> list[str]:
     def shown(value: float) -> str:
         return f"{value:,.0f} {figure.unit}" if value >= 100 else f"{value:.3g} {figure.unit}"
 

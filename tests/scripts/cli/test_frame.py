@@ -9,7 +9,7 @@ import typer
 import poisonzoo.attackers
 from poisonzoo.scripts.cli import ORDER, app, main
 from poisonzoo.scripts.cli.failures import in_options
-from poisonzoo.scripts.cli.output import print_json, progress
+from poisonzoo.scripts.cli.output import print_json
 from support.commands import Run, run
 
 COMMANDS = typer.main.get_group(app).commands
@@ -103,16 +103,6 @@ def test_messages_name_options(message, expected):
 def test_json_has_no_nan(capsys):
     print_json({("a", 1): [float("nan"), -float("inf"), 1.5]})
     assert Run(0, *capsys.readouterr()).json == {"('a', 1)": [None, None, 1.5]}
-
-
-def test_progress_shows_only_on_a_terminal(capsys, monkeypatch):
-    monkeypatch.setenv("TERM", "xterm")
-    for terminal in (False, True):
-        monkeypatch.setattr(sys.stderr, "isatty", lambda terminal=terminal: terminal)
-        with progress("Reading [red]", 2) as advance:
-            advance(1)
-        out, err = capsys.readouterr()
-        assert (out, "Reading [red]" in err) == ("", terminal)
 
 
 def test_an_env_is_found_in_the_current_folder_and_a_missing_pygame_is_named(tmp_path, monkeypatch):
