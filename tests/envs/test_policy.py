@@ -29,7 +29,7 @@ def test_join_takes_each_seat_from_its_own_policy():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: Policy([]), "one .* array an agent"),
+        (lambda: Policy([]), "one .* array per agent"),
         (lambda: Policy([np.ones((1, 1, 1)), np.ones((2, 1, 1))]), "got shapes"),
         (lambda: Policy([[[[0.5, 0.6]]]]), "sums"),
         (lambda: Policy([[[[1.5, -0.5]]]]), "non-negative"),
