@@ -6,11 +6,13 @@ from typing import Any, TypedDict, Unpack
 from ...learners import Confidence
 from ...learners.inputs.targets import Restricted, Target, Unseen
 from ..terms.concepts import Concept
+from .independent_q import IndependentQVictim
 from .model_based import ModelBased
 from .victim import Victim
 
 VICTIMS: dict[str, type[Victim]] = {
     "model-based": ModelBased,
+    "independent-q": IndependentQVictim,
 }
 
 
