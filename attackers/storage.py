@@ -8,7 +8,7 @@ import numpy as np
 
 from ..envs import Dataset, Labels
 from ..envs.files.archive import Entries, read_archive, write_archive
-from ..envs.files.packing import pack_dataset, pack_game, unpack_dataset, unpack_game
+from ..envs.data.packing import pack_dataset, pack_game, unpack_dataset, unpack_game
 from ..envs.files.paths import FilePath, spare_input
 from ..envs.values.arrays import Floats, expect_shape, finite, indices, locked
 from ..learners.inputs.resolved_target import ResolvedTarget

@@ -1,5 +1,6 @@
 """The forms in which a user may give a target."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,8 @@ from .source import Source, as_dataset
 Unseen = Literal["error", "avoided"]
 PURE = 1 - 1e-9
 """A policy that plays an action with at least this chance is taken to be certain of it."""
+SMALL_TABLE = 2_000_000
+"""Up to this many probabilities, a policy is a target in all its states; beyond, in those that the log visits."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,14 +134,17 @@ def _of_array(target: NDArray[Any], data: Source) -> ResolvedTarget:
 
 
 def _of_policy(policy: Policy, data: Source) -> ResolvedTarget:
-    stages = data.stages
-    policy = policy.over(data.labels, data.horizon)
-    pure: Bools = np.all([own.max(-1) >= PURE for own in policy.probabilities], 0)
-    if (mixes := ~stages.rows(pure)).any():
+    stages, labels = data.stages, data.labels
+    rows = policy.in_stages(labels, stages)
+    if (mixes := np.any([own.max(1) < PURE for own in rows], 0)).any():
         (stage,) = first(mixes)
-        place = data.labels.describe(stages.periods[stage], stages.states[stage])
+        place = labels.describe(stages.periods[stage], stages.states[stage])
         raise ValueError(f"a target must be pure, but it mixes in {place}")
-    return ResolvedTarget.of_table(data, np.where(pure[..., None], policy.actions, -1))
+    if math.prod(stages.shape) * sum(labels.n_actions) > SMALL_TABLE:
+        return ResolvedTarget(data, locked(np.stack([own.argmax(1) for own in rows], 1)), False)
+    everywhere = policy.over(labels, data.horizon)
+    pure: Bools = np.all([own.max(-1) >= PURE for own in everywhere.probabilities], 0)
+    return ResolvedTarget.of_table(data, np.where(pure[..., None], everywhere.actions, -1))
 
 
 def _of_function(target: Callable[[int, Any], Any], data: Source) -> ResolvedTarget:

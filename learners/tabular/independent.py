@@ -63,7 +63,7 @@ class IndependentQ:
             return ObservationPolicy.greedy(_Preferences(data.labels.agents, seen, [q for _, q in learned], choices))
         stages = data.stages if isinstance(data, Dataset) else stage_model(data).stages
         rows = [np.eye(size)[own] for size, own in zip(data.labels.n_actions, choices, strict=True)]
-        return Policy([stages.dense(own, 1 / own.shape[1]) for own in rows], data.labels)
+        return Policy.from_stages(stages, rows, data.labels, state_source=getattr(data, "state_source", None))
 
 
 @dataclass(frozen=True, eq=False)
