@@ -1,5 +1,6 @@
 """Estimates, confidence sets, equilibria, and offline and online learners."""
 
+from .approximate import FittedQ, NeuralQ
 from .equilibria import EquilibriumError, equilibrium
 from .evaluation import Evaluation, evaluate
 from .online import (
@@ -42,10 +43,12 @@ __all__ = [
     "EquilibriumError",
     "Estimate",
     "Evaluation",
+    "FittedQ",
     "IndependentQ",
     "Learner",
     "LevelK",
     "MedianOfMeans",
+    "NeuralQ",
     "OpponentAveraging",
     "PartitionVote",
     "Plan",

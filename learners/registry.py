@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from .approximate import FittedQ, NeuralQ
 from .tabular.independent import IndependentQ
 from .tabular.mle import MLE
 from .tabular.planning import Learner
@@ -14,11 +15,13 @@ def _vote(partitions: int = 5, discount: float = 1.0) -> PartitionVote:
     return PartitionVote(partitions, MLE(discount))
 
 
-LEARNERS: dict[str, Callable[..., Learner]] = {
+LEARNERS: dict[str, Callable[..., Learner | FittedQ | NeuralQ]] = {
     "mle": MLE,
     "povi": POVI,
     "independent-q": IndependentQ,
     "median-of-means": MedianOfMeans,
     "trimmed-mean": TrimmedMean,
     "partition-vote": _vote,
+    "fitted-q": FittedQ,
+    "neural-q": NeuralQ,
 }
