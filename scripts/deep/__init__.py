@@ -1,0 +1,1 @@
+"""The benchmark of reward poisoning against neural offline learners: its tasks, its summary and examples."""
