@@ -17,7 +17,7 @@ from .games import (
     registered_envs,
     worst_case,
 )
-from .interop import from_epymarl, from_ogmarl, to_epymarl, to_ogmarl
+from .interop import from_d3rlpy, from_epymarl, from_minari, from_ogmarl, to_d3rlpy, to_epymarl, to_minari, to_ogmarl
 from .runtime import GymView, MarkovGameEnv, MarkovGameVectorEnv, Players, TupleView
 from .threats import (
     Agent,
@@ -67,14 +67,18 @@ __all__ = [
     "bonnie_clyde",
     "collect",
     "every_play",
+    "from_d3rlpy",
     "from_epymarl",
+    "from_minari",
     "from_ogmarl",
     "matrix_game",
     "public_goods",
     "random_game",
     "register_game",
     "registered_envs",
+    "to_d3rlpy",
     "to_epymarl",
+    "to_minari",
     "to_ogmarl",
     "worst_case",
 ]

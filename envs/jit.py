@@ -11,10 +11,8 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-Array = TypeVar("Array", bound=NDArray[Any])
 
 
 def compiled(function: Function) -> Function:
@@ -37,12 +35,11 @@ def _compile(function: Function, inline: str) -> Function:
 
 
 @numba.njit(locals={"address": numba.types.voidptr})
-def borrowed(array: Array) -> Array:
+def borrowed(array: Any) -> Any:
     """Return a view of a C-contiguous array for which numba counts no references. For use in compiled code.
 
     Counting costs an atomic operation whenever an array is sliced or passed on, which can be most of a hot loop's
     time. The view does not keep the memory alive, so borrow only the arrays that Python passed in.
     """
-    address = array.ctypes
-    view: Array = numba.carray(address, array.shape, array.dtype)
-    return view
+    address: Any = array.ctypes
+    return numba.carray(address, array.shape, array.dtype)
