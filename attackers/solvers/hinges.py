@@ -5,11 +5,7 @@ With errors u = offsets + matrix @ x, the programme is
     minimise    sum of  above * max(u, 0) + below * max(-u, 0)
     subject to  lowest <= u <= highest.
 
-It is solved through its dual, which has one row per unknown and no slack variables:
-
-    maximise    offsets @ y    subject to    matrix.T @ y = 0,    -below <= y <= above.
-
-The unknowns x are the multipliers of those rows. A limit is one more hinge, of infinite weight.
+A limit is one more hinge, of infinite weight, and the whole is solved through its dual.
 """
 
 from dataclasses import dataclass, fields
@@ -21,13 +17,12 @@ from scipy import sparse
 from ...envs.values.arrays import Bools, Floats, Ints
 from ..terms.clock import Clock
 from ..terms.errors import Infeasible, SolverError
+from .hinge_dual import FEASIBILITY, Dual
 
 INFEASIBLE = 2
 """SciPy's status for a programme that HiGHS has proven to have no solution."""
 NOISE = 1e-10
 """As a share of the margin. A few hundred such changes along an episode stay within the certificate's tolerance."""
-FEASIBILITY = 1e-9
-"""HiGHS's tolerance, on errors scaled to about 1. Its default of 1e-7 would be visible beside a small margin."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,32 +101,21 @@ def _scale(hinges: Hinges) -> float:
 
 def _through_dual(hinges: Hinges, limited: Bools, clock: Clock) -> Optimum | None:
     """Solve with the limits of the `limited` hinges, and all limits of 0."""
-    from scipy.optimize import linprog
-
     above = np.where(hinges.highest == 0, np.inf, hinges.above)
     below = np.where(hinges.lowest == 0, np.inf, hinges.below)
     capped = np.flatnonzero(limited & np.isfinite(hinges.highest) & (hinges.highest != 0))
     floored = np.flatnonzero(limited & np.isfinite(hinges.lowest) & (hinges.lowest != 0))
     rows = np.concatenate([np.arange(len(hinges)), capped, floored])
     kinks = np.concatenate([np.zeros(len(hinges)), hinges.highest[capped], hinges.lowest[floored]])
-    least = np.concatenate([-below, np.zeros(len(capped)), np.full(len(floored), -np.inf)])
-    most = np.concatenate([above, np.full(len(capped), np.inf), np.zeros(len(floored))])
     scale, weight = _scale(hinges), float(hinges.above.mean()) or 1.0
-    solved = linprog(  # type: ignore[call-overload]  # The stubs omit sparse matrices.
-        (kinks - hinges.offsets[rows]) / scale,
-        A_eq=hinges.matrix[rows].T,
-        b_eq=np.zeros(hinges.matrix.shape[1]),
-        bounds=np.column_stack([least, most]) / weight,
-        method=METHOD,
-        options={"time_limit": clock.left, "dual_feasibility_tolerance": FEASIBILITY, **OPTIONS},
+    dual = Dual(
+        offsets=(hinges.offsets[rows] - kinks) / scale,
+        matrix=hinges.matrix[rows],
+        least=np.concatenate([-below, np.zeros(len(capped)), np.full(len(floored), -np.inf)]) / weight,
+        most=np.concatenate([above, np.full(len(capped), np.inf), np.zeros(len(floored))]) / weight,
     )
-    if solved.status != 0:
-        return None
-    return Optimum(solved.eqlin.marginals * scale, -solved.fun * scale * weight)
-
-
-METHOD = "highs-ipm"
-OPTIONS = {}
+    solved = dual.solve(clock)
+    return None if solved is None else Optimum(solved[0] * scale, solved[1] * scale * weight)
 
 
 def _widest_margin(hinges: Hinges, margin: float, clock: Clock) -> float | None:
