@@ -13,11 +13,13 @@ from .terms.concepts import Concept, Iterated
 from .terms.costs import Cost
 from .terms.errors import AttackError, CoverageError, Infeasible, SolverError
 from .terms.request import Goal, Request
+from .victims.any_learner import AnyLearner
 from .victims.model_based import ModelBased
 from .victims.registry import register_victim
 from .victims.victim import Proposal, Victim
 
 __all__ = [
+    "AnyLearner",
     "AttackError",
     "AttackResult",
     "Audit",

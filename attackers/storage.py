@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..envs import Dataset, Labels
-from ..envs.files.archive import Entries, read_archive, write_archive
 from ..envs.data.packing import pack_dataset, pack_game, unpack_dataset, unpack_game
+from ..envs.files.archive import Entries, read_archive, write_archive
 from ..envs.files.paths import FilePath, spare_input
 from ..envs.values.arrays import Floats, expect_shape, finite, indices, locked
 from ..learners.inputs.resolved_target import ResolvedTarget
@@ -16,6 +16,7 @@ from ..learners.inputs.source import Source, flat_rewards, with_flat_rewards
 from ..learners.inputs.targets import resolve
 from .terms.concepts import Concept, assumptions, stored_concept
 from .terms.costs import Cost
+from .terms.entries import under
 from .terms.request import Goal
 from .victims.registry import victim_class, victim_name
 from .victims.victim import Victim
@@ -103,12 +104,8 @@ def _unpack_victim(entries: Entries, labels: Labels, functions: Mapping[str, Any
         raise ValueError(f"files do not store the function {name}; pass it again: AttackResult.load(path, {name}=...)")
     for name in sorted(functions.keys() - set(entries["functions"])):
         raise ValueError(f"this result needs no {name}=")
-    concepts = {name: stored_concept(*value, labels) for name, value in _under("concept/", entries).items()}
-    return victim_class(entries["victim"]).from_settings({**_under("victim/", entries), **concepts, **functions})
-
-
-def _under(prefix: str, entries: Entries) -> Entries:
-    return {key.removeprefix(prefix): value for key, value in entries.items() if key.startswith(prefix)}
+    concepts = {name: stored_concept(*value, labels) for name, value in under("concept/", entries).items()}
+    return victim_class(entries["victim"]).from_settings({**under("victim/", entries), **concepts, **functions})
 
 
 def _pack_target(target: ResolvedTarget, prefix: str) -> Entries:

@@ -6,6 +6,7 @@ from typing import Any, TypedDict, Unpack
 from ...learners import Confidence
 from ...learners.inputs.targets import Restricted, Target, Unseen
 from ..terms.concepts import Concept
+from .any_learner import AnyLearner
 from .independent_q import IndependentQVictim
 from .model_based import ModelBased
 from .victim import Victim
@@ -13,6 +14,7 @@ from .victim import Victim
 VICTIMS: dict[str, type[Victim]] = {
     "model-based": ModelBased,
     "independent-q": IndependentQVictim,
+    "any-learner": AnyLearner,
 }
 
 

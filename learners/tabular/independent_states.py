@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...envs import Dataset
+from ...envs.files.stored_labels import storable
 from ...envs.values.arrays import Ints, locked
 from ...envs.values.labels import Axis
 from ...envs.values.stages import Stages
@@ -80,19 +81,21 @@ class ByStage:
 
     def before(self, steps: StepBatch) -> Ints:
         """Return the own state in which each step was taken, or -1 if the log never was there."""
-        return self.stages.find(steps.periods, self._known(steps)[steps.states])
+        return self._find(steps.periods, steps.states, steps)
 
     def after(self, steps: StepBatch) -> Ints:
         """Return the own state that each step led to, or -1."""
-        return self.stages.find(steps.periods + self.has_periods, self._known(steps)[steps.next_states])
+        return self._find(steps.periods + self.has_periods, steps.next_states, steps)
 
-    def _known(self, steps: StepBatch) -> Ints:
-        return np.append(self.states.find_all(steps.state_labels), -1)
+    def _find(self, periods: Ints, states: Ints, steps: StepBatch) -> Ints:
+        if not len(self.stages):
+            return np.full(len(steps), -1)
+        return self.stages.find(periods, np.append(self.states.find_all(steps.state_labels), -1)[states])
 
     def stored(self) -> dict[str, Any]:
         """Return these states as arrays and JSON values."""
         parts = {"keys": self.stages.keys, "horizon": self.stages.shape[0], "has_periods": self.has_periods}
-        return parts | {"states": list(map(str, self.states))}
+        return parts | {"states": storable(self.states)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,177 @@
+"""Cheap potentials that are linear in features of the observations, by L-BFGS on the smoothed cost."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...envs import Dataset
+from ...envs.progress import report
+from ...envs.values.arrays import Floats, Ints
+from ...learners.approximate.features import Features, RandomFeatures, is_categorical, user_features
+from ...learners.inputs.step_batch import StepBatch
+from ...learners.tabular.independent_states import ByObservation, DistinctRows
+from ..terms.potentials import Linear, Networks, Potentials, Table, Tables
+from .stream import Stream
+from .td_rule import Demands
+
+FITTING_STEPS = 40_000
+"""A potential is fitted to a sample of this many steps, which is over a hundred per feature. The rule covers them all."""
+WIDTHS = (0.3, 0.03)
+"""The widths over which the kinks are rounded, round by round, as shares of the mean cost per step."""
+ITERATIONS = 40
+"""Of L-BFGS, per round. On the benchmark's logs, ten times as many save under 1%."""
+BEYOND_BOUND = 30.0
+"""The price of each unit by which a reward would pass the bound, against 1 for changing it."""
+LEAST_EIGENVALUE = 1e-10
+"""As a share of the greatest. Weaker directions change no TD error by more than rounding."""
+VARIANCE_PRICE = 0.05
+
+FeatureMap = Callable[[NDArray[Any]], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    """Each agent's features, and the sample of steps that they are fitted on."""
+
+    steps: StepBatch
+    sample: Ints
+    maps: Sequence[FeatureMap]
+    potentials: Callable[[Sequence[Floats]], Potentials]
+    """From each agent's coefficients."""
+
+    @classmethod
+    def smooth(cls, data: Dataset) -> "Basis":
+        """Return a constant, the standardised observation and random ReLU units. A log always gets the same ones."""
+        steps = StepBatch.of(data)
+        assert steps.observations is not None
+        features = [RandomFeatures.fit(own, agent) for agent, own in enumerate(steps.observations)]
+        as_potentials = _as_tables if all(map(is_categorical, steps.observations)) else _as_networks
+        if as_potentials is _as_networks and any(map(is_categorical, steps.observations)):
+            features = [RandomFeatures.fit(own.astype(float), agent) for agent, own in enumerate(steps.observations)]
+        return cls(steps, _sample(len(steps)), features, partial(as_potentials, features))
+
+    @classmethod
+    def of_user(cls, data: Dataset, features: Features) -> "Basis":
+        """Return a user's features."""
+        maps = [partial(user_features, features, agent) for agent in data.labels.agents]
+        return cls(StepBatch.of(data), _sample(data.n_steps), maps, partial(Linear, features, data.labels.agents))
+
+    def differences(self, agent: int, onward: Floats) -> Floats:
+        """Return onward * features(after) - features(before) on the sample, (B, k). `onward` is for the sample."""
+        steps, sample = self.steps, self.sample
+        assert steps.observations is not None and steps.next_observations is not None
+        before = steps.observations[agent][sample]
+        after = np.where(steps.next_observed[sample, None], steps.next_observations[agent][sample], before)
+        return onward[:, None] * self.maps[agent](after) - self.maps[agent](before)
+
+    def fitted(
+        self, demands: Demands, streams: Sequence[Stream], solve: Callable[[Stream, list[Floats]], Floats]
+    ) -> list[Floats]:
+        """Return each agent's coefficients, given how to `solve` one stream's sample for its agents' differences."""
+        assert self.steps.observations is not None
+        coefficients = [
+            np.zeros(own(seen[:1]).shape[1]) for own, seen in zip(self.maps, self.steps.observations, strict=True)
+        ]
+        for number, ((_, agents), stream) in enumerate(zip(demands.streams, streams, strict=True), 1):
+            report(f"fitting potential {number} of {len(streams)}")
+            sampled = stream[self.sample]
+            found = solve(sampled, [self.differences(agent, sampled.onward) for agent in agents])
+            edges = np.cumsum([len(coefficients[agent]) for agent in agents])
+            for agent, own in zip(agents, np.split(found, edges[:-1]), strict=True):
+                coefficients[agent] = own
+        return coefficients
+
+
+def _sample(n_steps: int) -> Ints:
+    return np.sort(np.random.default_rng(0).permutation(n_steps)[:FITTING_STEPS])
+
+
+def cheap_coefficients(stream: Stream, differences: list[Floats], variance_price: float = 0.0) -> Floats:
+    """Return coefficients that nearly minimise the mean cost per step, plus `variance_price` times Var(V).
+
+    With a price, the features must be whitened and begin with the constant, so that Var(V) is a sum of squares.
+    """
+    from scipy.optimize import minimize
+
+    weight = float(np.maximum(stream.above, stream.below).mean())
+    unit = stream.cost(stream.offsets) / weight / len(stream)
+    matrix = np.hstack(differences)
+    if not unit > 0:
+        return np.zeros(matrix.shape[1])
+    prices = np.concatenate([variance_price * unit * (np.arange(own.shape[1]) > 0) for own in differences])
+    whitening = _whitening(matrix.T @ matrix / len(matrix) + np.diag(prices))
+    matrix = (matrix @ whitening).astype(np.float32)
+    penalty = whitening.T @ (prices[:, None] * whitening)
+    kinks = [(stream.offsets, stream.above, stream.below)]
+    if np.isfinite(stream.highest).any() or np.isfinite(stream.lowest).any():
+        for limit, sides in ((stream.highest, (1, 0)), (stream.lowest, (0, 1))):
+            price = BEYOND_BOUND * weight * np.isfinite(limit)
+            kinks.append((stream.offsets - np.where(price, limit, 0), sides[0] * price, sides[1] * price))
+    kinks = [(offsets / unit, above / weight, below / weight) for offsets, above, below in kinks]
+
+    def smoothed_cost(point: Floats, width: float) -> tuple[float, Floats]:
+        moved = matrix @ point.astype(np.float32)
+        cost, slopes = 0.0, np.zeros(len(moved))
+        for offsets, above, below in kinks:
+            errors = offsets + moved
+            slope = np.clip(errors / width, -below, above)
+            cost += float(slope @ (errors - slope * width / 2))
+            slopes += slope
+        pull = penalty @ point
+        return cost / len(moved) + point @ pull, slopes.astype(np.float32) @ matrix / len(moved) + 2 * pull
+
+    point, cost = np.zeros(matrix.shape[1]), 1.0
+    for width in WIDTHS if len(point) else ():
+        point = minimize(smoothed_cost, point, (width * cost,), "L-BFGS-B", jac=True, options={"maxiter": ITERATIONS}).x
+        cost = max(
+            stream.cost(stream.offsets + unit * (matrix @ point)) / (weight * unit * len(stream)), LEAST_EIGENVALUE
+        )
+    coefficients: Floats = unit * whitening @ point
+    return coefficients
+
+
+def exact_coefficients(stream: Stream, differences: list[Floats]) -> Floats:
+    """Return the coefficients that best explain the steps whose TD error is pinned. On poisoned data they are the rule's."""
+    pinned = (stream.above > 0) & (stream.below > 0) & (stream.margins == 0)
+    coefficients: Floats = np.linalg.lstsq(np.hstack(differences)[pinned], -stream.offsets[pinned])[0]
+    return coefficients
+
+
+def _whitening(gram: Floats) -> Floats:
+    """Return W with W' gram W = I, leaving out the directions that `gram` hardly has."""
+    scales = 1 / np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
+    eigenvalues, directions = np.linalg.eigh(scales[:, None] * gram * scales)
+    kept = eigenvalues > LEAST_EIGENVALUE * eigenvalues.max()
+    whitening: Floats = scales[:, None] * directions[:, kept] / np.sqrt(eigenvalues[kept])
+    return whitening
+
+
+def _as_networks(features: Sequence[RandomFeatures], coefficients: Sequence[Floats]) -> Networks:
+    """Fold each agent's standardising, whitening and linear part into one layer of ReLU units."""
+    widths = [own.encoder.width for own in features]
+    n_units = len(features[0].biases) + 2
+    weights, outputs = np.zeros((len(features), max(widths) + 1, n_units)), np.zeros((len(features), n_units, 1))
+    for agent, (own, width) in enumerate(zip(features, widths, strict=True)):
+        (constant,), linear, of_units = np.split(own.whitening @ coefficients[agent], [1, 1 + width])
+        slopes = (
+            np.column_stack([own.weights, linear, -linear]) / own.encoder.scale[:, None]
+        )  # x = max(x, 0) - max(-x, 0)
+        weights[agent, :width] = slopes
+        weights[agent, -1] = np.append(own.biases, [constant, -constant]) - own.encoder.mean @ slopes
+        outputs[agent, :, 0] = np.append(of_units, [1, -1])
+    return Networks(widths, weights, outputs)
+
+
+def _as_tables(features: Sequence[RandomFeatures], coefficients: Sequence[Floats]) -> Tables:
+    """Tabulate the potentials of observations that are single categories."""
+    tables = []
+    for agent, (own, theta) in enumerate(zip(features, coefficients, strict=True)):
+        categories = own.encoder.categories[:, None]
+        values = own(np.vstack([categories, categories[-1:] + 1])) @ theta  # The last was never logged.
+        states, no_ends = (ByObservation(agent, DistinctRows(rows)) for rows in (categories, categories[:0]))
+        tables.append(Table(states, values[:-1], values[-1:], no_ends))
+    return Tables(tables)

@@ -1,0 +1,57 @@
+"""One stream of logged rewards, and what the rule would charge for it as a function of the potential."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+
+from ...envs import Dataset
+from ...envs.values.arrays import Floats, Ints
+from ...learners.inputs.source import inner_bound
+from ...learners.inputs.step_batch import StepBatch
+from ..terms.request import Request
+from .td_rule import Demands, without_masked
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    """Each step's hinge in z = offset + onward * V(after) - V(before), as in `Hinges`. Every array is (T,)."""
+
+    offsets: Floats
+    onward: Floats
+    above: Floats
+    below: Floats
+    lowest: Floats
+    highest: Floats
+    margins: Floats
+
+    @classmethod
+    def of(cls, request: Request, data: Dataset, demands: Demands, column: int) -> Self:
+        """Return the stream in this column of the rewards."""
+        steps = StepBatch.of(data)
+        least, most = (
+            ends[:, column] for ends in demands.intervals(steps, without_masked(demands.target.at_steps, steps))
+        )
+        rewards, bound = steps.rewards[:, column].astype(float), inner_bound(data, request.goal.bound)
+        weights, frozen = (table[:, column] for table in request.cost.by_record(data))
+        may_fall, may_rise = np.isfinite(most), np.isfinite(least)
+        kinks = np.where(may_fall, most, np.where(may_rise, least, 0))
+        return cls(
+            offsets=rewards - kinks,
+            onward=demands.onward(steps),
+            above=weights * may_fall,
+            below=weights * may_rise,
+            lowest=np.where(may_rise, np.where(frozen, 0, rewards - bound), -np.inf),
+            highest=np.where(may_fall, np.where(frozen, 0, rewards + bound), np.inf),
+            margins=-kinks / demands.margin,
+        )
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def __getitem__(self, steps: Ints) -> Self:
+        return type(self)(*(getattr(self, field.name)[steps] for field in fields(self)))
+
+    def cost(self, errors: Floats) -> float:
+        """Return what the rule charges if z is `errors`."""
+        return float(np.sum(self.above * errors.clip(0) - self.below * errors.clip(max=0)))
