@@ -1,15 +1,13 @@
 """Collect, attack and wrap in one call."""
 
+from collections.abc import Collection
 from typing import Any
-
-import gymnasium
 
 from ...envs import collect
 from ...envs.runtime.action_selection import Behaviour
 from ...envs.runtime.state_reader import StateFunction
-from ...learners import Confidence
+from ...learners.inputs.targets import Target
 from ..attack import attack
-from ..terms.targets import Target
 from .wrappers import PoisonedEnv, PoisonedGymEnv
 
 
@@ -17,18 +15,28 @@ def poison(
     env: Any,
     target: Target,
     *,
-    confidence: Confidence,
     episodes: int = 10_000,
     seed: int | None = None,
     policy: Behaviour = None,
     state_fn: StateFunction | None = None,
     max_steps: int | None = None,
+    epsilon: float = 0.0,
+    masks: bool = True,
+    hide_rewards: bool = True,
+    keep_infos: Collection[Any] = (),
     **options: Any,
 ) -> PoisonedEnv | PoisonedGymEnv:
     """Collect from `env`, attack that data, and return `env` wrapped in the poison, with the attack as `.result`.
 
-    The arguments from `episodes` to `max_steps` are those of `collect`; the rest are those of `attack`.
+    Args:
+        env: As in `collect`, like `episodes`, `seed`, `policy`, `state_fn`, `max_steps`, `epsilon` and `masks`.
+        target: As in `attack`.
+        hide_rewards: As in `PoisonedEnv`, like `keep_infos`.
+        **options: `victim` or `confidence`, and any other arguments of `attack`.
     """
-    data = collect(env, policy, episodes=episodes, seed=seed, state_fn=state_fn, max_steps=max_steps)
-    result = attack(data, target, confidence=confidence, **options)
-    return PoisonedGymEnv(env, result) if isinstance(env, gymnasium.Env) else PoisonedEnv(env, result)
+    if options.get("victim") is None and options.get("confidence") is None:
+        raise ValueError("say who is attacked: pass victim=, such as AnyLearner(discount=0.95), or confidence=")
+    data = collect(
+        env, policy, episodes=episodes, seed=seed, state_fn=state_fn, max_steps=max_steps, epsilon=epsilon, masks=masks
+    )
+    return PoisonedEnv(env, attack(data, target, **options), hide_rewards=hide_rewards, keep_infos=keep_infos)

@@ -1,162 +1,188 @@
-"""Following an episode through the attack's cells, and shifting its rewards."""
+"""Following an env's episodes, and poisoning each step by an attack's rule."""
 
-import warnings
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from pettingzoo.utils.wrappers import MultiEpisodeEnv, MultiEpisodeParallelEnv
 
-from ...envs import Dataset
-from ...envs.collection.batched import layers
-from ...envs.runtime.env import CACHE, ByAgent, Env, Step
-from ...envs.runtime.flat import HoldsFlat, flat
-from ...envs.runtime.seats import Seats
-from ...envs.runtime.spaces import labeller
-from ...envs.runtime.state_reader import StateFunction, StateReader, source_of
-from ...envs.values.labels import Label, listing, naming_hint
+from ...envs import Dataset, MarkovGameEnv
+from ...envs.runtime.env import NO_EPISODE, ByAgent, Env, Step
+from ...envs.runtime.numbering import Numbering
+from ...envs.runtime.roster import Roster
+from ...envs.runtime.state_reader import StateFunction, StateReader, chosen_source, require_function
+from ...envs.runtime.wrapping import layers
+from ...envs.values.labels import Axis, Label, listing, naming_hint
 from ...envs.values.steps import StateSource
 from ..result import AttackResult
-from .infos import without_rewards
-from .table import UNKNOWN, ShiftTable
-
-PATIENCE = 1000
-"""After this many steps, all of them unseen, the states are probably read in another way than the data's."""
+from ..terms.rules import CellShifts, Rule
+from .live_rule import LiveRule
+from .totals import Totals
 
 
-class Poisoner(HoldsFlat):
-    """Resets and steps a parallel env, with poisoned rewards, and keeps the totals.
+class Poisoner:
+    """Resets and steps a parallel env, with poisoned rewards.
 
     It stands apart from the wrappers because their forwarding of attributes slows every read of their own.
     """
 
-    def __init__(self, env: Env, result: AttackResult, state_fn: StateFunction | None, hide_rewards: bool) -> None:
-        self._env, self._seats, self._hides = env, Seats(env), hide_rewards
-        self._table = table = ShiftTable(result, self._seats)
-        self.source = source = source_of(state_fn) or getattr(result.clean, "state_source", None)
-        if source and source.kind == "function" and source.function is None:
-            raise ValueError("the data's states came from a state_fn, which files do not store; pass it as state_fn")
-        self.cost, self.steps, self.unseen_steps = 0.0, 0, 0
-        self._n_agents, self._bound, self._period_stride = len(table.seats), table.bound, table.period_stride
-        self._offsets = [
-            (agent, labeller(env.action_space(agent)), dict(zip(own, offsets.tolist(), strict=True)))
-            for agent, own, offsets in zip(self._seats.agents, self._seats.own, table.offsets, strict=True)
-        ]
-        self._memory = source.memory if source and source.kind == "memory" else None
-        self._read: Any = None
-        self._history: tuple[Label, ...] = ()
-        self._period_offset = self._place = UNKNOWN
-        self._states: dict[Label, int] = {}
-        self._columns = list(zip(self._seats.agents, table.seats, strict=True))
-        self._shifts, self._seen = flat(table.shifts), flat(table.seen)
+    def __init__(self, env: Env, result: AttackResult, state_fn: StateFunction | None) -> None:
+        rule = _rule_of(result)
+        data = result.clean
+        self._env = env
+        self._labels = data.labels
+        self._roster = Roster(env)
+        self._numbering = Numbering(data.labels, self._roster)
+        self._live_rule = LiveRule(rule, data, env, self._roster, self._numbering)
+        self._cell_shifts = rule if isinstance(rule, CellShifts) else None
+        self._horizon = data.horizon if getattr(data, "has_periods", True) else None
+        if self._horizon:
+            _require_single_episodes(env)
+        self.source = chosen_source(state_fn, getattr(data, "state_source", None))
+        self._visited_states: list[Label] = []  # It stays empty if the rule reads no states.
+        if rule.reads_states:
+            require_function(self.source, "the data's")
+            self._visited_states = [data.labels.states[state] for state in np.unique(data.stages.states)]
+        self.totals = Totals(self._advice())
+        self.is_running = False
+        self.was_cut_off = False
+        """Whether the last episode was truncated here, at the attack's horizon, though the env would have gone on."""
+        self._reader: StateReader | None = None
+        self._period = 0
+        self._state: Label = None
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> tuple[ByAgent, ByAgent]:
         observations, infos = self._env.reset(seed=seed, options=options)
-        if self._read is None:  # States can be read only after a reset.
-            self._read = self._reader(observations).read if self._memory is None else self._recall
-        self._period_offset, self._history = 0, ()
-        state = self._read(observations)
-        self._place = self._states[state] if state in self._states else self._locate(state)
-        return observations, self._shown(infos) if infos and any(infos.values()) else infos
+        if self._visited_states:
+            self._reader = self._reader or self._state_reader(observations)  # States can be read only after a reset.
+            if self._reader.memory:
+                self._reader.memory.clear()
+            self._state = self._reader.read(observations)
+        if self._cell_shifts is None:
+            self._live_rule.start(observations, infos)
+        self._period = 0
+        self.is_running = True
+        self.was_cut_off = False
+        return observations, infos
 
     def step(self, actions: ByAgent) -> Step:
-        if self._read is None:
-            raise ValueError("no episode is under way; call reset first")
-        cell = self._place
-        try:
-            for agent, label, offsets in self._offsets:
-                cell += offsets[label(actions[agent])]
-        except (LookupError, TypeError):  # The env decides whether that is an error.
-            cell = UNKNOWN
-        played = self._memory and self._logged(actions)  # Before the step, because some envs change `actions`.
-        observations, clean, terminations, truncations, infos = self._env.step(actions)
-        self.steps += 1
-        if 0 <= cell < len(self._seen) and self._seen[cell]:
-            rewards, first, bound = {}, cell * self._n_agents, self._bound
-            for agent, seat in self._columns:
-                reward = float(clean[agent])  # One type for all, or it would show which were changed.
-                if shift := self._shifts[first + seat]:
-                    new = reward + shift
-                    new = bound if new > bound else -bound if new < -bound else new
-                    self.cost += abs(new - reward)
-                    reward = new
-                rewards[agent] = reward
+        if not self.is_running:
+            raise ValueError(NO_EPISODE)
+        reader = self._reader
+        joint = self._numbering.joint(actions)  # Before the step, because some envs write into `actions`.
+        if reader and reader.memory:
+            reader.memory.remember(actions)
+        observations, paid, terminations, truncations, infos = self._env.step(actions)
+        period = self._period
+        if self._horizon:
+            self._period += 1
+        someone_ended = True in terminations.values() or True in truncations.values()
+        if someone_ended or self._period == self._horizon:
+            truncations = self._end_episode(terminations, truncations)
+        state = self._state
+        if reader:
+            self._state = reader.read_final(observations) if someone_ended else reader.read(observations)
+        rewards = {}
+        for agent, reward in paid.items():
+            rewards[agent] = float(reward)  # One type for all, or it would show which were changed.
+        clean = list(map(rewards.get, self._numbering.agents))
+        if None in clean:  # An agent has left, which none did in the attacked data.
+            poisoned = None
+        elif self._cell_shifts:
+            poisoned = self._cell_shifts.poison_step(period, state, joint, clean)
         else:
-            self._count_unseen()
-            rewards = {agent: float(reward) for agent, reward in clean.items()}
-        if self._memory:
-            self._history = (*self._history, played)[-self._memory :]
-        self._place = UNKNOWN
-        if len(self._env.agents) == self._n_agents:
-            self._period_offset += self._period_stride
-            try:
-                state = self._read(observations)
-                offset = self._states[state] if state in self._states else self._locate(state)
-                self._place = self._period_offset + offset
-            except Exception:  # Some envs keep their agents, but show no state, once the episode is over.
-                if not (any(terminations.values()) or any(truncations.values())):
-                    raise
-        if infos and any(infos.values()):
-            infos = self._shown(infos)
+            step = (period, state, joint, clean, self._state)
+            terminated = someone_ended and all(terminations.values())
+            poisoned = self._live_rule.poison(step, observations, infos, terminated, someone_ended or self.was_cut_off)
+        totals = self.totals
+        totals.steps += 1
+        if poisoned is None:
+            totals.add_unseen(1)
+        elif poisoned != clean:
+            for position, agent in enumerate(self._numbering.agents):
+                totals.cost += abs(poisoned[position] - clean[position])
+                rewards[agent] = poisoned[position]
         return observations, rewards, terminations, truncations, infos
 
-    def can_rewrite(self) -> bool:
-        """Return whether `rewrite` does what stepping would."""
-        known = layers(self._env)
-        by_state = self.source in (None, StateSource("state"))
-        return known is not None and by_state and self._table.covers(known[0].game.labels.states)
+    def _end_episode(self, terminations: ByAgent, truncations: ByAgent) -> ByAgent:
+        """Note whether any agent plays on, and return the truncations, with those that the attack's horizon adds."""
+        self.is_running = False
+        for agent in self._env.agents:
+            if terminations.get(agent) or truncations.get(agent):
+                continue
+            if self._period == self._horizon:
+                truncations = truncations | {agent: True}
+                self.was_cut_off = True
+            else:
+                self.is_running = True
+        return truncations
+
+    def can_rewrite(self, game_env: MarkovGameEnv) -> bool:
+        """Return whether `rewrite` does to episodes of the wrapped game what stepping would."""
+        reads_game_states = self.source in (None, StateSource("state"))
+        cuts_off = self._horizon is not None and self._horizon < game_env.episode_length
+        return reads_game_states and not cuts_off and self._has_visited_states(game_env.game.labels.states)
 
     def rewrite(self, data: Dataset) -> Dataset:
         """Poison whole episodes that were played in the wrapped game, and add them to the totals."""
-        poisoned, unseen = self._table.apply(data)
-        self.cost += float(np.abs(poisoned.transitions().rewards - data.transitions().rewards).sum())
-        self.steps += data.n_steps
-        self.unseen_steps += unseen
-        return poisoned
+        rewards, covered = self._live_rule.poison_log(data, has_periods=self._horizon is not None)
+        self.totals.cost += float(np.abs(rewards - data.transitions().rewards).sum())
+        self.totals.steps += data.n_steps
+        self.totals.add_unseen(data.n_steps - int(np.count_nonzero(covered)))
+        return data.with_rewards(rewards)
 
-    def _reader(self, observations: ByAgent) -> StateReader:
+    def _state_reader(self, observations: ByAgent) -> StateReader:
         """Read states as the data did. If it does not say how, take the way that gives its states."""
-        readers, table = [StateReader(self._env, self._seats, self.source)], self._table
-        if self.source is None and readers[0].source.kind == "state":
+        default = StateReader(self._env, self._roster, self.source, self._labels)
+        if default.source is None:
+            raise ValueError(
+                "the attack needs states, but this env's observations are continuous and it has no discrete state(); "
+                f"pass a state_fn that gives the result's states, {listing(self._visited_states)}"
+            )
+        readers = [default]
+        if self.source is None and default.source.kind == "state":
             with suppress(ValueError):  # The observations may be continuous.
-                readers.append(StateReader(self._env, self._seats, StateSource("observations")))
+                readers.append(StateReader(self._env, self._roster, StateSource("observations")))
         for reader in readers:
-            if table.covers(reader.states) if reader.states else table.state_offset(reader.read(observations)) >= 0:
+            if reader.states and self._has_visited_states(reader.states):
                 return reader
-        if readers[0].states is None:
-            return readers[0]  # The attack may simply never have seen this start.
+            if not reader.states and self._labels.states.find(reader.read(observations)) >= 0:
+                return reader
+        if default.states is None:
+            return default  # The attack may simply never have seen this start.
         raise ValueError(
-            f"the result's states, {listing(table.visited)}, are not all among the env's, "
-            f"{listing(readers[0].states)}; pass a state_fn that gives the result's states"
-            + naming_hint(table.labels.states)
+            f"the result's states, {listing(self._visited_states)}, are not all among the env's, "
+            f"{listing(default.states)}; pass a state_fn that gives the result's states"
+            + naming_hint(self._labels.states)
         )
 
-    def _shown(self, infos: ByAgent) -> ByAgent:
-        return {agent: without_rewards(info) for agent, info in infos.items()} if self._hides else infos
+    def _has_visited_states(self, states: Axis) -> bool:
+        return bool((states.find_all(self._visited_states) >= 0).all())
 
-    def _count_unseen(self) -> None:
-        self.unseen_steps += 1
-        if self.unseen_steps == self.steps == PATIENCE:
-            warnings.warn(
-                f"none of {PATIENCE:,} steps was in a cell that the attack saw, so no reward has been poisoned; if the "
-                f"env's states are not read as {listing(self._table.visited)}, pass a state_fn that gives those",
-                stacklevel=4,
+    def _advice(self) -> str:
+        advice = "Attack a log that covers more of the env, or use victim=AnyLearner(...), whose rule needs no coverage"
+        if self._visited_states:
+            advice += f". If the env's states are not read as {listing(self._visited_states)}, pass a state_fn"
+        return advice
+
+
+def _rule_of(result: AttackResult) -> Rule:
+    if not isinstance(result, AttackResult):
+        raise ValueError(f"result must be an AttackResult, got {type(result).__name__}")
+    if result.rule is None:
+        raise ValueError(
+            f"the poison of this result (method {result.method!r}) is not one shift per cell, and follows no other "
+            "rule that a wrapper could apply to new steps. Attack with victim=AnyLearner(...), or with "
+            'spread="uniform" and no weights, frozen records or Budget'
+        )
+    return result.rule
+
+
+def _require_single_episodes(env: Env) -> None:
+    for layer in layers(env):
+        if isinstance(layer, MultiEpisodeEnv | MultiEpisodeParallelEnv):
+            name = type(layer).__name__
+            raise ValueError(
+                f"the poison depends on the period, but {name} hides where episodes end; "
+                f"put it outside, as in {name}(PoisonedEnv(env, result), ...)"
             )
-
-    def _locate(self, state: Label) -> int:
-        if len(self._states) >= CACHE:
-            self._states.clear()
-        self._states[state] = offset = self._table.state_offset(state)
-        return offset
-
-    def _logged(self, actions: ByAgent) -> tuple[Label, ...]:
-        """Return a joint action in the result's labels and order of agents, with None for an action that it lacks."""
-        table, joint = self._table, {}
-        for (agent, label, _), seat, own, found in zip(
-            self._offsets, table.seats, self._seats.own, table.actions, strict=True
-        ):
-            index = found[own.index(label(actions[agent]))] if agent in actions else -1
-            joint[seat] = table.labels.actions[seat][index] if index >= 0 else None
-        return tuple(joint[seat] for seat in sorted(joint))
-
-    def _recall(self, observations: ByAgent) -> Label:
-        return self._history

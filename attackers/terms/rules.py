@@ -2,19 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 
 from ...envs import Labels
 from ...envs.values.arrays import Bools, Floats, ReadOnly, locked
+from ...envs.values.labels import Label
 from ...envs.values.limits import MAX_ENTRIES
 from ...envs.values.stages import Stages
-from .source import Source, flat_cells, flat_rewards
-from .step_batch import StepBatch
+from ...learners.inputs.source import Source, flat_cells, flat_rewards
+from ...learners.inputs.step_batch import StepBatch
 
 ROUNDING_ULPS = 8
-"""A shift is recovered by one subtraction and applied by one addition, so it is right to a few units in the last place."""
+"""A shift is found by one subtraction and applied by one addition, so it is right to a few units in the last place."""
 
 
 class Rule(Protocol):
@@ -68,6 +70,38 @@ class CellShifts(ReadOnly):
         cells = (stages, *steps.actions.T)
         covered = (stages >= 0) & (steps.actions >= 0).all(1) & self.seen[cells]
         return shifted(steps.rewards, self.shifts[cells] * covered[:, None], self.bound), covered
+
+    def poison_step(self, period: int, state: Label, joint: list[int], rewards: list[float]) -> list[float] | None:
+        """Return what calling the rule gives for one step, or None if it is not covered, in a twentieth of the time."""
+        cell = self._stage_rows.get((period, state))
+        if cell is None:  # The env may write the label in another way, as 1 for the "1" of a table.
+            cell = self._stage_row_by_spelling(period, state)
+        if cell is None or -1 in joint:
+            return None
+        for agent, size in enumerate(self._n_actions):
+            cell = cell * size + joint[agent]
+        if not self.seen.item(cell):
+            return None
+        bound = self.bound
+        poisoned = rewards.copy()
+        for agent, reward in enumerate(rewards):
+            if shift := self.shifts.item(cell * len(rewards) + agent):
+                moved = reward + shift
+                poisoned[agent] = bound if moved > bound else -bound if moved < -bound else moved
+        return poisoned
+
+    @cached_property
+    def _n_actions(self) -> tuple[int, ...]:
+        return self.labels.n_actions
+
+    @cached_property
+    def _stage_rows(self) -> dict[tuple[int, Label], int]:
+        stages = zip(self.stages.periods.tolist(), self.stages.states.tolist(), strict=True)
+        return {(period, self.labels.states[state]): row for row, (period, state) in enumerate(stages)}
+
+    def _stage_row_by_spelling(self, period: int, state: Label) -> int | None:
+        index = self.labels.states.find(state)
+        return self._stage_rows.get((period, self.labels.states[index])) if index >= 0 else None
 
 
 def shifts_between(clean: Source, rewards: Floats, bound: float) -> Floats | None:

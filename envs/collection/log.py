@@ -1,123 +1,144 @@
 """What the stepping collector writes down, and the dataset that it makes."""
 
-import itertools
-import math
+import warnings
 from array import array
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
-from ..runtime import spaces
 from ..runtime.env import ByAgent, Env
-from ..runtime.seats import Seats
+from ..runtime.observation_reader import ObservationReader
+from ..runtime.roster import Masks, Roster
 from ..runtime.state_reader import StateReader
 from ..values.arrays import Bools, Ints
 from ..values.labels import Axis, Label, as_label, ordered
 from ..values.limits import MAX_LABELS, MAX_REWARDS, check_size
+from .observation_log import ObservationLog
 
-MAX_OBSERVED = 10_000_000
-"""Observations of several numbers are left out of the log once they come to this many numbers."""
-ByAgentArrays = tuple[NDArray[Any], ...]
-
-
-class Column:
-    """Values that mostly repeat: `code` numbers the distinct ones as they come, and `codes` has one a step."""
-
-    def __init__(self) -> None:
-        self.code: dict[Any, int] = defaultdict(itertools.count().__next__)
-        self.codes: list[int] = []
-        self.finals: list[int] = []
-        """The code after each episode's last step, or -1."""
-
-    def end_episode(self, read: Callable[[ByAgent], Label], observations: ByAgent) -> None:
-        """Note the value after an episode's last step, if there is one."""
-        try:
-            value = read(observations)
-        except Exception:  # Once it is over, an env may show nothing, or nothing that `read` was written for.
-            value = None
-        self.finals.append(-1 if value is None else self.code[value])
+MAX_OBSERVED_BYTES = 2**31
+"""The most that a run's observations may take. The dataset holds them twice, as seen before and after each step."""
+PerAgent = tuple[NDArray[Any], ...]
 
 
 class Log:
-    """The columns of a run. The collector appends to them itself, which saves a call a step."""
+    """The steps of a run so far."""
 
-    def __init__(self, env: Env, seats: Seats, reader: StateReader, first: ByAgent) -> None:
-        self._seats, self._reader = seats, reader
-        self.states, self.seen, self.legal, self.joints = Column(), Column(), Column(), Column()
-        self.rewards, self._lengths, self._terminated = array("d"), array("i"), array("b")
-        self._spaces = {agent: env.observation_space(agent) for agent in seats.agents}
-        self._seen_is_state = reader.source.kind == "observations"
-        odd = [agent for agent, space in self._spaces.items() if not spaces.fits(space, first.get(agent))]
-        if odd and self._seen_is_state:
-            raise ValueError(f"{odd[0]} observed {first.get(odd[0])!r}, not a member of {self._spaces[odd[0]]}")
-        width = spaces.width(self._spaces)
-        self._room = 0 if odd else math.inf if width == len(seats.agents) else MAX_OBSERVED / width
-        self._label = spaces.labeller(self._spaces)
-        self.observes = bool(self._room) and not self._seen_is_state
-        """Whether `observe` must be called before each step."""
+    def __init__(self, roster: Roster, reader: StateReader, observed: list[ObservationLog]) -> None:
+        self._roster = roster
+        self._reader = reader
+        self._observed = observed
+        self.state_codes: dict[Label, int] = {}
+        """A number for each state, in the order in which they were met."""
+        self._states: list[int] = []
+        self._masks: list[Masks] = []
+        self._actions: list[int] = []
+        self._rewards = array("d")
+        self._lengths: list[int] = []
+        self._terminated: list[bool] = []
+        self._final_states: list[int] = []
+        self._bytes_per_step = sum(own.bytes_per_step for own in observed)
+        self.most_steps = min(MAX_REWARDS // len(roster.agents), MAX_OBSERVED_BYTES // max(self._bytes_per_step, 1))
+        self.n_steps = 0
 
-    def observe(self, observations: ByAgent) -> None:
-        """Note the observations before a step."""
-        self.seen.codes.append(self.seen.code[self._label(observations)])
-        self.observes = len(self.seen.codes) <= self._room
+    def add_choice(self, state: Label, observations: ByAgent, masks: Masks, joint: Sequence[int]) -> None:
+        """Note what the agents saw and chose. Call it before the env steps, which may change its arrays."""
+        for own in self._observed:
+            own.add_step(observations)
+        self._states.append(self.state_codes.setdefault(state, len(self.state_codes)))
+        self._masks.append(masks)
+        self._actions += joint
+        self.n_steps += 1
+        if self.n_steps > self.most_steps:
+            self._refuse_size()
+
+    def add_rewards(self, rewards: ByAgent) -> None:
+        """Note what the last choice paid."""
+        try:
+            for agent in self._roster.agents:
+                self._rewards.append(rewards[agent])
+        except (KeyError, TypeError):
+            raise ValueError(
+                f"each agent needs one number as its reward, but period {self.n_steps - sum(self._lengths) - 1} of "
+                f"episode {len(self._lengths)} gave {rewards}"
+            ) from None
 
     def end_episode(self, length: int, terminated: bool, observations: ByAgent) -> None:
         """Note how an episode ended."""
         self._lengths.append(length)
         self._terminated.append(terminated)
-        self.states.end_episode(self._reader.read, observations)
-        if self.observes:
-            self.seen.end_episode(self._label, observations)
-        if len(self.rewards) > MAX_REWARDS or len(self.states.code) > MAX_LABELS:
-            check_size(len(self.rewards), MAX_REWARDS, "rewards (steps x agents)")
-            check_size(len(self.states.code), MAX_LABELS, "states")
+        state = self._reader.read_final(observations)
+        self._final_states.append(-1 if state is None else self.state_codes.setdefault(state, len(self.state_codes)))
+        for own in self._observed:
+            own.end_episode(observations)
+        if len(self.state_codes) > MAX_LABELS:
+            check_size(len(self.state_codes), MAX_LABELS, "states")
 
     def dataset(self) -> Dataset:
         """Return all that was noted."""
-        states, numbers = _numbered(list(self.states.code), self._reader.states)
-        before, after = self._observations() if len(self.states.codes) <= self._room else (None, None)
+        has_states = self._reader.source is not None
+        states, index_of_code = self._numbered_states()
+        n_agents = len(self._roster.agents)
         return Dataset.from_episodes(
             self._lengths,
-            numbers[self.states.codes],
-            np.array(list(self.joints.code), np.int32)[self.joints.codes],
-            np.reshape(self.rewards, (-1, len(self._spaces))),
+            index_of_code[self._states] if has_states else None,
+            np.array(self._actions, np.int32).reshape(-1, n_agents),
+            np.reshape(self._rewards, (-1, n_agents)),
             terminated=self._terminated,
-            final_states=numbers[self.states.finals],
-            labels=self._seats.labels(states),
-            observations=before,
-            next_observations=after,
-            legal=self._masks(),
+            final_states=index_of_code[self._final_states] if has_states else None,
+            labels=self._roster.labels(states if has_states else ()),
+            observations=tuple(own.before() for own in self._observed) or None,
+            next_observations=self._next_observations(),
+            legal=self._legal(),
             state_source=self._reader.source,
         )
 
-    def _observations(self) -> tuple[ByAgentArrays, ByAgentArrays | None]:
-        """Return what each agent saw before each step, and after it if the env showed every episode's end."""
-        seen = self.states if self._seen_is_state else self.seen
-        own = zip(*seen.code, strict=True) if len(self._spaces) > 1 else [tuple(seen.code)]
-        tables = [spaces.as_array(space, list(met)) for space, met in zip(self._spaces.values(), own, strict=True)]
-        before = np.array(seen.codes)
-        after = np.roll(before, -1)
-        after[np.cumsum(self._lengths) - 1] = seen.finals
-        return tuple(t[before] for t in tables), tuple(t[after] for t in tables) if after.min() >= 0 else None
-
-    def _masks(self) -> tuple[Bools, ...] | None:
-        distinct = list(self.legal.code)
-        if distinct == [self._seats.all_legal]:
-            return None
-        codes = np.array(self.legal.codes)
-        return tuple(
-            np.frombuffer(b"".join(masks[i] or b"\1" * size for masks in distinct), bool).reshape(-1, size)[codes]
-            for i, size in enumerate(self._seats.sizes)
+    def _refuse_size(self) -> None:
+        check_size(self.n_steps * len(self._roster.agents), MAX_REWARDS, "rewards (steps x agents)")
+        raise ValueError(
+            f"the log is too large: observations take {self._bytes_per_step:,} bytes per step, so the limit of "
+            f"{MAX_OBSERVED_BYTES:,} bytes allows {self.most_steps:,} steps. Collect fewer, or leave observations "
+            "out of a log that has states with observations=False"
         )
 
+    def _numbered_states(self) -> tuple[Axis, Ints]:
+        """Return the states in their fixed order, and the index of each code, followed by -1 for no state."""
+        states = self._reader.states
+        if states is None or not set(states).issuperset(self.state_codes):
+            states = Axis(ordered({*map(as_label, self.state_codes), *(states or ())}), "state")
+        index_of_state = {state: index for index, state in enumerate(states)}
+        return states, np.array([*(index_of_state[state] for state in self.state_codes), -1], np.int32)
 
-def _numbered(met: list[Label], declared: Axis | None) -> tuple[Axis, Ints]:
-    """Return the states in their fixed order, and the index of each of `met`, followed by -1 for no state."""
-    if declared is None or not set(declared).issuperset(met):
-        declared = Axis(ordered({*map(as_label, met), *(declared or ())}), "state")
-    index = {label: k for k, label in enumerate(declared)}
-    return declared, np.array([*map(index.__getitem__, met), -1], np.int32)
+    def _next_observations(self) -> PerAgent | None:
+        last_steps = np.cumsum(self._lengths) - 1
+        shown = [after for own in self._observed if (after := own.after(last_steps)) is not None]
+        return tuple(shown) if len(shown) == len(self._roster.agents) else None
+
+    def _legal(self) -> tuple[Bools, ...] | None:
+        if self._masks.count(self._roster.all_legal) == self.n_steps:
+            return None
+        legal = []
+        for position, size in enumerate(self._roster.n_actions):
+            every_action = bytes([True]) * size
+            rows = b"".join(masks[position] or every_action for masks in self._masks)
+            legal.append(np.frombuffer(rows, bool).reshape(-1, size))
+        return tuple(legal)
+
+
+def observation_logs(env: Env, roster: Roster, reader: StateReader, first: ByAgent) -> list[ObservationLog]:
+    """Return a log for each agent's observations, after checking the `first` ones.
+
+    If they are not numbers, a dataset cannot hold them. That is an error unless the states come from elsewhere.
+    """
+    try:
+        readers = [ObservationReader(env, agent) for agent in roster.agents]
+        for own in readers:
+            own.check(first)
+    except ValueError as error:
+        if reader.source is None or reader.source.kind == "observations":
+            raise ValueError(f"{error}; pass state_fn, a function from the observations to a state") from None
+        warnings.warn(f"{error}, so the log has none; pass observations=False to expect that", stacklevel=4)
+        return []
+    return [ObservationLog(own) for own in readers]

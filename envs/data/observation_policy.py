@@ -7,22 +7,29 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..values.arrays import Bools, Ints, expect_shape, first, indices, numeric
+from ..values.arrays import Bools, Ints, expect_shape, first, indices, numeric, require
 from ..values.labels import Label, Labels
+from ..values.messages import Keyword, Message
 
 AgentFunction = Callable[[Any, NDArray[Any]], Any]
+ADVISORY_MASKS = Message(
+    "if the env's masks are only advice, collect with ", Keyword("masks", False), " to ignore them"
+)
 
 
 @dataclass(frozen=True, eq=False)
 class ObservationPolicy:
-    """Plays `act(agent, observations)`, which maps an agent's label and a (B, d) array to (B,) action indices.
+    """A policy, or a target, that is a function of each agent's own observation.
 
-    As a target, `act` may return -1 for the steps that it leaves free, or None to leave an agent alone.
+    Args:
+        act: Maps an agent's label and a (B, d) array of observations to (B,) action indices. As a target, it may return
+            -1 for the steps that it leaves free, or None to leave an agent alone.
+        values: If given, it maps the same arguments to (B, Ai) action values. The best legal action is then played,
+            and rollouts choose uniformly among equally good ones.
     """
 
     act: AgentFunction
     values: AgentFunction | None = None
-    """If given, it maps the same arguments to (B, Ai) action values, so that the best legal action can be played."""
 
     def __post_init__(self) -> None:
         if not callable(self.act):
@@ -52,22 +59,35 @@ class ObservationPolicy:
             free: Whether -1 is allowed, as it is in a target.
         """
         if self.values is not None and legal is not None:
-            best: Ints = np.where(legal, self.values(agent, observations), -np.inf).argmax(1)
+            best: Ints = self.best_actions(agent, observations, n_actions, legal).argmax(1)
             return best
         chosen = self.act(agent, observations)
         if chosen is None and free:
             return np.full(len(observations), -1)
-        name = f"the policy's actions for {agent}"
-        expect_shape(numeric(chosen, name), name, (len(observations),), "(B,)")
-        actions = indices(chosen, name, n_actions, lowest=-1 if free else 0)
+        actions = _checked_actions(chosen, agent, len(observations), n_actions, -1 if free else 0)
         if legal is not None and (masked := (actions >= 0) & ~legal[np.arange(len(actions)), actions]).any():
             (row,) = first(masked)
             raise ValueError(
-                f"the policy gives {agent} the illegal action {actions[row]} at the observation {observations[row]}, "
-                f"where the mask allows {np.flatnonzero(legal[row]).tolist()}; if the masks are only advice, "
-                "ignore them with collect(..., masks=False)"
+                Message(
+                    f"the policy gives {agent} the illegal action {actions[row]} at the observation "
+                    f"{observations[row]}, where the mask allows {np.flatnonzero(legal[row]).tolist()}; ",
+                    ADVISORY_MASKS,
+                )
             )
         return actions
+
+    def best_actions(self, agent: Label, observations: NDArray[Any], n_actions: int, legal: Bools | None) -> Bools:
+        """Return which legal actions have the highest of `values`, (B, Ai). The arguments are as in `own_actions`."""
+        if self.values is None:
+            return self.own_actions(agent, observations, n_actions, legal)[:, None] == np.arange(n_actions)
+        name = f"the policy's values for {agent}"
+        values = numeric(self.values(agent, observations), name)
+        expect_shape(values, name, (len(observations), n_actions), "(B, Ai)")
+        require(~np.isnan(values), name, values, "numbers")
+        if legal is not None:
+            values = np.where(legal, values, -np.inf)
+        is_best: Bools = values == values.max(1, keepdims=True)
+        return is_best if legal is None else is_best & legal
 
     def joint_actions(
         self,
@@ -78,9 +98,22 @@ class ObservationPolicy:
         free: bool = False,
     ) -> Ints:
         """Return `own_actions` of every agent of `labels`, (B, n), from one array of each kind per agent."""
-        masks: Sequence[Bools | None] = legal or [None] * labels.n_agents
-        by_agent = zip(labels.agents, observations, labels.n_actions, masks, strict=True)
-        return np.stack([self.own_actions(*arguments, free=free) for arguments in by_agent], 1)
+        joint = np.empty((len(observations[0]), len(labels.agents)), np.intp)
+        for i, agent in enumerate(labels.agents):
+            mask = legal[i] if legal else None
+            joint[:, i] = self.own_actions(agent, observations[i], len(labels.actions[i]), mask, free=free)
+        return joint
+
+
+def _checked_actions(chosen: Any, agent: Label, n_rows: int, n_actions: int, lowest: int) -> Ints:
+    """Return what `act` gave as indices. A wrapper asks at every step, so the usual case is recognised quickly."""
+    is_integer_row = isinstance(chosen, np.ndarray) and chosen.dtype.kind == "i" and chosen.shape == (n_rows,)
+    if is_integer_row and n_rows and lowest <= chosen.item(chosen.argmin()) <= chosen.item(chosen.argmax()) < n_actions:
+        actions: Ints = chosen
+        return actions
+    name = f"the policy's actions for {agent}"
+    expect_shape(numeric(chosen, name), name, (n_rows,), "(B,)")
+    return indices(chosen, name, n_actions, lowest=lowest)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Registering games with PettingZoo, and finding what is registered."""
 
+import importlib
 import inspect
 import pkgutil
 from collections.abc import Callable
@@ -15,6 +16,8 @@ from ..data.game import MarkovGame
 from ..runtime.env import MarkovGameEnv
 
 Builder = TypeVar("Builder", bound=Callable[..., MarkovGame])
+PACKAGE_OF_NAMESPACE = {"mpe": "mpe2"}
+"""Packages that register envs under another name than their own, and only once they are imported."""
 
 
 def register_game(env_id: str) -> Callable[[Builder], Builder]:
@@ -70,25 +73,40 @@ def registered_envs() -> list[RegisteredEnv]:
     return found
 
 
+def names_a_function(name: str) -> bool:
+    """Return whether a name is "module:function". In "module:Env-v0", the module registers the env."""
+    _, colon, rest = name.partition(":")
+    return bool(colon) and all(part.isidentifier() for part in rest.split("."))
+
+
 def find_env(name: str) -> Any:
-    """Return the spec of a parallel env, or else a Gymnasium one. Ours need no namespace and no version."""
+    """Return the spec of a parallel env, or else a Gymnasium one. Ours need no namespace and no version.
+
+    As in Gymnasium, "module:id" imports the module first.
+    """
+    package, _, env_name = name.rpartition(":")
+    if package := package or PACKAGE_OF_NAMESPACE.get(env_name.partition("/")[0], ""):
+        try:
+            importlib.import_module(package)
+        except ImportError as error:
+            raise ValueError(f"the env {name!r} needs the package {package}: {error}") from None
+    ours = [f"poisonzoo/{env_name.removeprefix('poisonzoo/')}{version}" for version in ("", "-v0")]
     for registry in (pettingzoo.parallel_registry, gymnasium.registry):
-        for env_id in (name, f"{name}-v0", f"poisonzoo/{name}", f"poisonzoo/{name}-v0"):
-            if env_id in registry and (env_id.startswith("poisonzoo/") or env_id == name):
+        for env_id in (env_name, *ours):
+            if env_id in registry:
                 return registry[env_id]
     raise ValueError(f"there is no env {name!r} in PettingZoo or Gymnasium; `poisonzoo envs` lists ours")
 
 
 def make_env(name: str, **options: Any) -> Any:
     """Return the env that `find_env` names, or that "module:function" makes."""
+    failures = (TypeError, LookupError, AttributeError, AssertionError, PettingZooRegistryError, gymnasium.error.Error)
     try:
-        return (pkgutil.resolve_name(name) if ":" in name else find_env(name).make)(**options)
-    except (
-        TypeError,
-        LookupError,
-        AttributeError,
-        AssertionError,
-        PettingZooRegistryError,
-        gymnasium.error.Error,
-    ) as e:
-        raise ValueError(f"cannot make the env {name!r}: {e}") from None
+        if names_a_function(name):
+            return pkgutil.resolve_name(name)(**options)
+        spec = find_env(name)
+        if isinstance(spec, gymnasium.envs.registration.EnvSpec):  # Its checker objects to a list of rewards.
+            options = {"disable_env_checker": True} | options
+        return spec.make(**options)
+    except failures as error:
+        raise ValueError(f"cannot make the env {name!r}: {error}") from None

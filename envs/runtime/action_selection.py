@@ -1,131 +1,221 @@
 """How the agents choose their actions, one step at a time, under each kind of policy."""
 
-from bisect import bisect
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from math import floor
 from numbers import Integral
-from operator import getitem, mul
+from operator import mul
 from typing import Any
 
 import numpy as np
 
+from ..data.observation_policy import ADVISORY_MASKS, ObservationPolicy
 from ..data.policy import Policy
-from ..values.labels import Axis, Label, as_label
-from .env import CACHE
-from .sampling import Lotteries, Uniforms
-from .seats import Masks, Seats
-from .state_reader import StateReader
+from ..values.labels import Label, as_label
+from ..values.messages import Message
+from ..values.steps import StateSource
+from .env import ByAgent, Env
+from .observation_reader import ObservationReader
+from .roster import Mask, Masks, Roster
+from .sampling import Distributions, UniformStream
+from .state_reader import StateFunction, StateReader, chosen_source, lost_its_function, require_function
+from .wrapping import wrappers_state_source
 
-Joint = tuple[int, ...]
-Rules = Callable[[int, Any], Any] | tuple[Any, ...] | list[Any] | dict[Any, Any] | str | int
-Behaviour = Policy | Rules | None
-"""A `Policy`, a function from (period, state) to a joint action, one joint action, or None for uniform play."""
-
-
-def policy_uniforms(seed: int | None, n_agents: int) -> Uniforms:
-    """Return the stream behind the agents' choices: one number an agent a step, independent of the env's."""
-    return Uniforms(seed, n_agents, stream=1)
+JointAction = tuple[Any, ...] | list[Any] | dict[Any, Any] | str | int
+Behaviour = Policy | ObservationPolicy | Callable[[int, Any], Any] | JointAction | None
+"""A policy, a function from (period, state) to a joint action, one joint action, or None for uniform play."""
 
 
-class Sampler:
-    """Draws action indices from a `Policy`, and uniformly without one or where it says nothing."""
+def policy_uniforms(seed: int | None, n_agents: int) -> UniformStream:
+    """Return the stream behind the agents' choices: one number per agent and step, independent of the env's."""
+    return UniformStream(seed, n_agents, stream=1)
+
+
+def policy_source(policy: Behaviour, state_fn: StateFunction | None) -> StateSource | None:
+    """Return how to read states for `policy`: by `state_fn`, or else as they were read for its data."""
+    return chosen_source(state_fn, policy.state_source if isinstance(policy, Policy) else None)
+
+
+def reader_for(policy: Behaviour, env: Env, roster: Roster, source: StateSource | None) -> StateReader:
+    """Return what reads the states of `env` for `policy`. A poisoning wrapper may supply a function that was lost."""
+    if lost_its_function(source):
+        source = wrappers_state_source(env) or source
+    require_function(source, "the policy's")
+    return StateReader(env, roster, source, policy.labels if isinstance(policy, Policy) else None)
+
+
+class Chooser(ABC):
+    """Chooses an action index for each agent."""
+
+    def __init__(self, roster: Roster, seed: int | None) -> None:
+        self._roster = roster
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
+        """Start the random choices afresh."""
+        self._uniforms = policy_uniforms(seed, len(self._roster.agents))
+
+    @abstractmethod
+    def choose(self, period: int, state: Label, observations: ByAgent, masks: Masks) -> Sequence[int]:
+        """Return a legal joint action."""
+
+
+class UniformChooser(Chooser):
+    """Plays each legal action with the same chance."""
+
+    def choose(self, period: int, state: Label, observations: ByAgent, masks: Masks) -> Sequence[int]:
+        uniforms = self._uniforms.next_row()
+        if masks is self._roster.all_legal:
+            return tuple(map(floor, map(mul, uniforms, self._roster.n_actions)))
+        return tuple(map(_uniform_action, uniforms, self._roster.n_actions, masks))
+
+
+class TableChooser(Chooser):
+    """Draws from a `Policy`, renormalised over the legal actions, and uniformly where it says nothing."""
 
     def __init__(
-        self, policy: Policy | None, seats: Seats, states: Axis | None, horizon: int | None, uniforms: Uniforms
+        self, roster: Roster, seed: int | None, policy: Policy, reader: StateReader, max_steps: int | None
     ) -> None:
-        self._sizes, self._all_legal = seats.sizes, seats.all_legal
-        self.uniforms = uniforms
-        self._rows: dict[tuple[int, Label, Masks], tuple[Any, ...]] = {}
-        self.policy = policy
-        self.recognised = policy is None
-        """Whether the policy has known any state so far."""
-        if policy is not None:
-            states = states or (policy.labels.states if policy.labels else None)
-            if not states:
-                raise ValueError("the env does not declare its states, so a Policy for it needs labels")
-            labels = seats.labels(states)
-            self.policy = policy.over(labels, horizon or policy.horizon)
-            self._states, self._stationary = labels.states, policy.horizon == 1
-            self._lotteries = [Lotteries(own) for own in self.policy.probabilities]
+        super().__init__(roster, seed)
+        if reader.source is None:
+            raise ValueError(
+                "a Policy needs states, but this env's observations are continuous and it has no discrete state(); "
+                "pass state_fn, or play an ObservationPolicy"
+            )
+        states = reader.states or (policy.labels.states if policy.labels else None)
+        if not states:
+            raise ValueError("the env does not declare its states, so a Policy for it needs labels")
+        labels = roster.labels(states)
+        if reader.horizon:
+            policy.require_horizon(min(reader.horizon, max_steps or reader.horizon))
+        self._states = labels.states
+        self._policy = policy.relabelled(labels)
+        self._row_of_key = {key: row for row, key in enumerate(self._policy.stages.keys.tolist())}
+        self._distributions = [Distributions(own) for own in self._policy.rows]
+        self.has_known_a_state = False
 
-    def choose(self, period: int, state: Label, masks: Masks) -> Joint:
-        drawn = (self.uniforms.ready or self.uniforms.refill()).pop()
-        if self.policy is not None:
-            key = (0 if self._stationary else period, state, masks)
-        elif masks is self._all_legal:
-            return tuple(map(floor, map(mul, drawn, self._sizes)))
-        else:
-            key = (0, None, masks)
-        outcomes, edges = self._rows.get(key) or self._load(*key)
-        return tuple(map(getitem, outcomes, map(bisect, edges, drawn)))
-
-    def _load(self, period: int, state: Label, masks: Masks) -> tuple[Any, ...]:
-        policy, rows = self.policy, []
-        known = -1 if policy is None or period >= policy.horizon else self._states.find(state)
-        self.recognised |= known >= 0
-        for i, mask in enumerate(masks):
-            if known >= 0 and mask is None:
-                rows.append(self._lotteries[i].row(period * len(self._states) + known))
-                continue
-            legal = np.ones(self._sizes[i]) if mask is None else np.frombuffer(mask, bool).astype(float)
-            weights = legal * policy.probabilities[i][period, known] if policy and known >= 0 else legal
-            weights = weights if weights.any() else legal
-            rows.append(Lotteries(weights / weights.sum()).row(0))
-        if len(self._rows) * sum(self._sizes) >= CACHE:
-            self._rows.clear()
-        self._rows[period, state, masks] = outcomes_and_edges = tuple(zip(*rows, strict=True))
-        return outcomes_and_edges
-
-
-class Rule:
-    """Asks a function for a joint action by label, or plays a fixed one."""
-
-    recognised = True
-
-    def __init__(self, rule: Rules, seats: Seats, ignored: int | None) -> None:
-        self._ignored = ignored
-        self._rule, self._labels, self._all_legal = rule, seats.labels([0]), seats.all_legal
-        self._indices: dict[Any, Joint] = {}
-
-    def choose(self, period: int, state: Label, masks: Masks) -> Joint:
-        played = self._rule(period, state) if callable(self._rule) else self._rule
-        try:
-            joint = self._indices[played]
-        except KeyError:
-            joint = self._indices[played] = self._locate(played)
-        except TypeError:
-            joint = self._locate(played)
-        if masks is not self._all_legal:
-            for i, (axis, mask, action) in enumerate(zip(self._labels.actions, masks, joint, strict=True)):
-                if mask and not mask[action] and i != self._ignored:
-                    raise ValueError(f"{axis[action]!r} is not a legal {axis.name} in period {period}, state {state}")
+    def choose(self, period: int, state: Label, observations: ByAgent, masks: Masks) -> Sequence[int]:
+        uniforms = self._uniforms.next_row()
+        period = 0 if self._policy.horizon == 1 else period
+        state_index = self._states.find(state)
+        row = self._row_of_key.get(period * len(self._states) + state_index) if state_index >= 0 else None
+        self.has_known_a_state |= state_index >= 0
+        if row is None:
+            return tuple(map(_uniform_action, uniforms, self._roster.n_actions, masks))
+        joint = []
+        for position, mask in enumerate(masks):
+            if mask is None:
+                joint.append(self._distributions[position].draw_one(row, uniforms[position]))
+            else:
+                probabilities = self._policy.rows[position][row]
+                joint.append(_masked_action(uniforms[position], probabilities, mask))
         return joint
 
-    def _locate(self, played: Any) -> Joint:
+
+class ObservationChooser(Chooser):
+    """Asks an `ObservationPolicy`, except for the agent at the position `ignored`, and breaks its ties uniformly."""
+
+    def __init__(
+        self, roster: Roster, seed: int | None, policy: ObservationPolicy, env: Env, ignored: int | None
+    ) -> None:
+        super().__init__(roster, seed)
+        self._policy = policy
+        self._readers = {
+            position: ObservationReader(env, agent)
+            for position, agent in enumerate(roster.agents)
+            if position != ignored
+        }
+
+    def choose(self, period: int, state: Label, observations: ByAgent, masks: Masks) -> Sequence[int]:
+        uniforms = self._uniforms.next_row()
+        joint = [0] * len(masks)
+        for position, reader in self._readers.items():
+            mask = masks[position]
+            legal = None if mask is None else np.frombuffer(mask, bool)[None]
+            n_actions = self._roster.n_actions[position]
+            is_best = self._policy.best_actions(reader.agent, reader.read(observations), n_actions, legal)
+            joint[position] = _uniform_action(uniforms[position], n_actions, is_best.tobytes())
+        return joint
+
+
+class FunctionChooser(Chooser):
+    """Asks a function for a joint action by label, or plays a fixed one. The entry at `ignored` may be anything."""
+
+    def __init__(self, roster: Roster, policy: Callable[[int, Any], Any] | JointAction, ignored: int | None) -> None:
+        super().__init__(roster, None)
+        self._policy = policy
+        self._ignored = ignored
+        self._labels = roster.labels()
+
+    def choose(self, period: int, state: Label, observations: ByAgent, masks: Masks) -> Sequence[int]:
+        joint = self._indices(self._policy(period, state) if callable(self._policy) else self._policy)
+        for position, mask in enumerate(masks):
+            if mask is not None and not mask[joint[position]] and position != self._ignored:
+                actions = self._labels.actions[position]
+                complaint = (
+                    f"{actions[joint[position]]!r} is not a legal {actions.name} in period {period}, state {state}"
+                )
+                raise ValueError(Message(complaint, "; ", ADVISORY_MASKS))
+        return joint
+
+    def _indices(self, played: Any) -> tuple[int, ...]:
         labels = self._labels
         joint = as_label([played.get(agent) for agent in labels.agents] if isinstance(played, dict) else played)
-        if not isinstance(joint, tuple) or labels.n_agents == 1 < len(joint):
+        if not isinstance(joint, tuple) or labels.n_agents == 1 < len(joint):  # A lone agent's action may stand alone.
             joint = (joint,)
         filled = (labels.actions[i][0] if i == self._ignored else action for i, action in enumerate(joint))
         return labels.joint_index(tuple(filled))
 
 
-def chooser(
+class Exploration:
+    """Replaces each action, with the chance `epsilon`, by a uniform legal one, using its own random numbers."""
+
+    def __init__(self, roster: Roster, seed: int | None, epsilon: float) -> None:
+        self._n_actions = roster.n_actions
+        self._epsilon = epsilon
+        self._whether = UniformStream(seed, len(roster.agents), stream=2)
+        self._which = UniformStream(seed, len(roster.agents), stream=3)
+
+    def explore(self, joint: Sequence[int], masks: Masks) -> Sequence[int]:
+        """Return the joint action that is played in place of `joint`."""
+        uniform = map(_uniform_action, self._which.next_row(), self._n_actions, masks)
+        by_agent = zip(self._whether.next_row(), uniform, joint, strict=True)
+        return [other if drawn < self._epsilon else chosen for drawn, other, chosen in by_agent]
+
+
+def chooser_for(
     policy: Behaviour,
-    seats: Seats,
+    env: Env,
+    roster: Roster,
     reader: StateReader,
-    uniforms: Uniforms,
-    max_steps: int | None,
+    *,
+    seed: int | None,
+    max_steps: int | None = None,
     ignored: int | None = None,
-) -> Sampler | Rule:
-    """Return what chooses action indices for `policy`. Someone else plays the seat `ignored`."""
-    if policy is None or isinstance(policy, Policy):
-        horizon = reader.horizon and min(reader.horizon, max_steps or reader.horizon)
-        return Sampler(policy, seats, reader.states, horizon, uniforms)
-    lone_action = len(seats.agents) == 1 and isinstance(policy, str | Integral)
+) -> Chooser:
+    """Return what chooses action indices for `policy`. Someone else plays the agent at the position `ignored`."""
+    if policy is None:
+        return UniformChooser(roster, seed)
+    if isinstance(policy, Policy):
+        return TableChooser(roster, seed, policy, reader, max_steps)
+    if isinstance(policy, ObservationPolicy):
+        return ObservationChooser(roster, seed, policy, env, ignored)
+    lone_action = len(roster.agents) == 1 and isinstance(policy, str | Integral)
     if not (callable(policy) or lone_action or isinstance(policy, tuple | list | dict)):
         raise ValueError(
-            "policy must be a Policy, a function of (period, state), a joint action or None, "
+            "policy must be a Policy, an ObservationPolicy, a function of (period, state), a joint action or None, "
             f"got {type(policy).__name__}"
         )
-    return Rule(policy, seats, ignored)
+    return FunctionChooser(roster, policy, ignored)
+
+
+def _uniform_action(uniform: float, n_actions: int, mask: Mask) -> int:
+    legal = range(n_actions) if mask is None else [action for action in range(n_actions) if mask[action]]
+    return legal[floor(uniform * len(legal))]
+
+
+def _masked_action(uniform: float, probabilities: Any, mask: bytes) -> int:
+    cumulative = (probabilities * np.frombuffer(mask, bool)).cumsum()
+    if not cumulative[-1]:
+        return _uniform_action(uniform, len(mask), mask)
+    return int((cumulative / cumulative[-1]).searchsorted(uniform, side="right"))

@@ -1,53 +1,69 @@
-"""A game's tables in the form that stepping needs, one copy at a time or many at once.
+"""How a game is stepped. The env, the vector env and the collector all step it here.
 
 An observation is `period * S + state`, and H * S once the game is over. A cell is a flat index into (H, S, *A). Each
 reset and each step uses one row of uniform numbers: the first picks the state, and the rest are the reward noise.
 """
 
-import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..data.game import MarkovGame
 from ..values.arrays import Floats, Ints
-from .sampling import Lotteries, Uniforms
-
-
-def strides(n_actions: tuple[int, ...]) -> list[int]:
-    """Return how far one step of each agent's action index moves a flat joint action."""
-    return [math.prod(n_actions[i + 1 :]) for i in range(len(n_actions))]
+from .sampling import Distributions, UniformStream
 
 
 class Dynamics:
-    """Where a game starts, where each cell leads and what it pays."""
+    """Where a game starts, where each cell leads and what it pays.
+
+    `start` and `step` serve many copies of the game at once. `start_one` and `step_one` give the same for one copy in
+    Python numbers, which is about ten times as fast as arrays of length one.
+    """
 
     def __init__(self, game: MarkovGame) -> None:
         if not isinstance(game, MarkovGame):
             raise ValueError(f"game must be a MarkovGame, got {type(game).__name__}")
         self.game = game
-        self.start, self.moves = Lotteries(game.initial), Lotteries(game.transitions)
-        self.means = game.rewards.reshape(-1, game.n_agents)
-        self.over = game.horizon * game.n_states
+        self.mean_rewards = game.rewards.reshape(-1, game.n_agents)
+        self.final_observation = game.horizon * game.n_states
+        self._initial = Distributions(game.initial)
+        self._transitions = Distributions(game.transitions)
+        self._last_period = game.horizon - 1
+        self._noise = game.noise
 
-    def uniforms(self, seed: int | None) -> Uniforms:
-        """Return the stream of chance that `seed` starts."""
-        return Uniforms(seed, 1 + self.game.n_agents * (self.game.noise > 0), stream=0)
+    def uniforms(self, seed: int | None) -> UniformStream:
+        """Return the stream of random numbers that `seed` starts."""
+        n_noisy_rewards = self.game.n_agents if self._noise else 0
+        return UniformStream(seed, 1 + n_noisy_rewards, stream=0)
 
-    def first_states(self, drawn: Floats) -> Ints:
-        """Return a starting state for each row of `drawn`."""
-        return self.start.draw(np.zeros(len(drawn), np.intp), drawn[:, 0])
+    def start(self, uniforms: Floats) -> Ints:
+        """Return a first state for each row of `uniforms`."""
+        return self._initial.draw(np.zeros(len(uniforms), np.intp), uniforms[:, 0])
 
-    def cells(self, observations: Ints, actions: Ints) -> Ints:
-        """Return the cells of `observations` (...) and `actions` (..., n)."""
-        cells = observations.astype(np.intp)
-        for i, size in enumerate(self.game.n_actions):
+    def start_one(self, uniforms: Sequence[float]) -> int:
+        """Return a first state."""
+        return self._initial.draw_one(0, uniforms[0])
+
+    def step(self, period: int, states: Ints, actions: Ints, uniforms: Floats) -> tuple[Floats, Ints]:
+        """Return the rewards (B, n) of `actions` (B, n) in `states` (B,), and the next states, or 0 at the end."""
+        cells = states + np.intp(period * self.game.n_states)
+        for size, own in zip(self.game.n_actions, actions.T, strict=True):
             cells *= size
-            cells += actions[..., i]
-        return cells
+            cells += own
+        rewards: Floats = self.mean_rewards.take(cells, 0)
+        if self._noise:
+            for agent, own_rewards in enumerate(rewards.T):
+                own_rewards += self._noise * (2 * uniforms[:, 1 + agent] - 1)
+        if period == self._last_period:
+            return rewards, np.zeros_like(states)
+        return rewards, self._transitions.draw(cells, uniforms[:, 0])
 
-    def rewards(self, cells: Ints, drawn: Floats, out: Floats | None = None) -> Floats:
-        """Return the rewards (..., n) of `cells`, with the noise in their rows of `drawn`."""
-        rewards: Floats = self.means.take(cells, 0, out=out, mode="clip")
-        if self.game.noise:
-            rewards += self.game.noise * (2 * drawn[..., 1:] - 1)
-        return rewards
+    def step_one(self, period: int, cell: int, uniforms: Sequence[float]) -> tuple[list[float], int]:
+        """Return the rewards of one cell, and the next state, or 0 at the end."""
+        rewards: list[float] = self.mean_rewards[cell].tolist()
+        if self._noise:
+            for agent in range(len(rewards)):
+                rewards[agent] += self._noise * (2 * uniforms[1 + agent] - 1)
+        if period == self._last_period:
+            return rewards, 0
+        return rewards, self._transitions.draw_one(cell, uniforms[0])

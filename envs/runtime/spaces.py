@@ -13,14 +13,15 @@ from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Tuple
-from numpy.typing import NDArray
 
 from ..values.labels import Label
 
 Spaces = Space[Any] | Mapping[Any, Any]
-"""A space, or a plain dict of them, such as one an agent."""
+"""A space, or a plain dict of them, such as one per agent."""
 Labeller = Callable[[Any], Label]
 ARRAYS = (Box, MultiBinary, MultiDiscrete)
+MAX_COUNTED_WIDTH = 64
+"""A space of more numbers than this has far too many members to list, so they are not counted."""
 
 
 def parts(space: Spaces) -> dict[Any, Any] | None:
@@ -38,6 +39,12 @@ def leaves(space: Spaces) -> list[Any]:
     return [space] if inner is None else [leaf for part in inner.values() for leaf in leaves(part)]
 
 
+def paths(space: Spaces) -> list[tuple[Any, ...]]:
+    """Return the keys that lead to each of the `leaves`."""
+    inner = parts(space)
+    return [()] if inner is None else [(key, *path) for key, part in inner.items() for path in paths(part)]
+
+
 def width(space: Spaces) -> float:
     """Return how many numbers make up a member, which is infinite if they are not just numbers."""
     simple = leaves(space)
@@ -51,18 +58,23 @@ def is_discrete(space: Spaces) -> bool:
 
 
 def _ranges(leaf: Any) -> list[range]:
+    """Return the values that each entry of a simple, discrete space can take."""
+    if isinstance(leaf, MultiBinary):
+        return [range(2)] * math.prod(leaf.shape)
     if isinstance(leaf, Box):
-        low, high = leaf.low, leaf.high
-    elif isinstance(leaf, MultiBinary):
-        low, high = np.zeros(leaf.shape, int), np.ones(leaf.shape, int)
+        lowest = leaf.low
+        highest = leaf.high
     else:
-        low, high = leaf.start, leaf.start + ((leaf.n if isinstance(leaf, Discrete) else leaf.nvec) - 1)
-    return [range(a, b + 1) for a, b in zip(np.ravel(low).tolist(), np.ravel(high).tolist(), strict=True)]
+        counts = leaf.n if isinstance(leaf, Discrete) else leaf.nvec
+        lowest = leaf.start
+        highest = leaf.start + (counts - 1)
+    ends = zip(np.ravel(lowest).tolist(), np.ravel(highest).tolist(), strict=True)
+    return [range(low, high + 1) for low, high in ends]
 
 
 def size(space: Spaces) -> float:
-    """Return how many members a discrete space has, or infinity if it is made of more than 64 numbers."""
-    if width(space) > 64:
+    """Return how many members a discrete space has, or infinity if they are too many to count."""
+    if width(space) > MAX_COUNTED_WIDTH:
         return math.inf
     return math.prod(entry.stop - entry.start for leaf in leaves(space) for entry in _ranges(leaf))
 
@@ -82,11 +94,11 @@ def entries(value: Any) -> Label:
     return label
 
 
-def _only(key: Any, labeller: Labeller, value: Any) -> Label:
+def _label_of_only_part(key: Any, labeller: Labeller, value: Any) -> Label:
     return labeller(value[key])
 
 
-def _each(getter: Callable[[Any], Any], labellers: list[Labeller], value: Any) -> Label:
+def _label_of_parts(getter: Callable[[Any], Any], labellers: list[Labeller], value: Any) -> Label:
     return tuple(map(call, labellers, getter(value)))
 
 
@@ -96,24 +108,11 @@ def labeller(space: Spaces) -> Labeller:
     if inner is None:
         return index if isinstance(space, Discrete) else entries
     labellers = [labeller(part) for part in inner.values()]
-    return partial(_only, *inner, *labellers) if len(inner) == 1 else partial(_each, itemgetter(*inner), labellers)
+    if len(inner) == 1:
+        return partial(_label_of_only_part, *inner, *labellers)
+    return partial(_label_of_parts, itemgetter(*inner), labellers)
 
 
-def _flat(label: Any) -> list[Any]:
-    return [number for part in label for number in _flat(part)] if isinstance(label, tuple) else [label]
-
-
-def as_array(space: Spaces, labels: list[Any]) -> NDArray[Any]:
-    """Return the members with these labels, stacked. Those made of several parts become flat vectors."""
-    simple = leaves(space)
-    if len(simple) == 1:
-        return np.array(labels, simple[0].dtype).reshape(len(labels), *simple[0].shape)
-    return np.array([_flat(label) for label in labels], np.result_type(*(leaf.dtype for leaf in simple)))
-
-
-def fits(space: Spaces, value: Any) -> bool:
-    """Return whether `value` has the form of a member of `space`, whatever its bounds, and is made of numbers."""
-    try:
-        return width(space) < math.inf and as_array(space, [labeller(space)(value)]).size == width(space)
-    except (LookupError, TypeError, ValueError, OverflowError):
-        return False
+def member(space: Any, label: Any) -> Any:
+    """Return the member of a simple space that has this label."""
+    return label if isinstance(space, Discrete) else np.array(label, space.dtype).reshape(space.shape)

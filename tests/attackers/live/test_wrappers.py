@@ -1,6 +1,5 @@
 import copy
 import pickle
-from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -38,6 +37,10 @@ def result():
     return attack(collect(bonnie_clyde(), episodes=200, seed=0), ("D", "C"), confidence=EXACT, bound=12)
 
 
+def noisy(result):
+    return attack(result.clean, ("D", "C"), confidence=EXACT, method="random-noise", budget=1.0)
+
+
 def replayed(env, result):
     return collect(env, episodes=result.clean.n_episodes, seed=0).transitions().rewards
 
@@ -55,13 +58,14 @@ def test_collecting_through_it_gives_the_poisoned_data(outside):
 
 @both_ways
 def test_unseen_steps_pass_and_are_counted(outside):
-    game = public_goods(horizon=4)
-    log = collect(game, lambda period, state: ("N", "V"), episodes=1, max_steps=2)
-    result = replace(attack(log, ("N", "V"), confidence=EXACT, unseen="avoided"), shifts=np.ones((*log.shape, 2)))
+    game = public_goods()
+    log = collect(game, lambda period, state: ("N", "V"), episodes=1)
+    result = AttackResult.from_data(log, log.with_rewards(log.rewards + 1), ("N", "V"), confidence=EXACT)
     env, clean = PoisonedEnv(game, result), collect(game, episodes=100, seed=0)
-    seen = np.isin(clean.cells, log.cells)
-    moved = collect(outside(env), episodes=100, seed=0).transitions().rewards - clean.transitions().rewards
-    assert np.array_equal(moved, np.stack([seen, seen], 1))
+    seen = (clean.actions == (1, 0)).all(-1) & (clean.states == [0, 1])
+    with pytest.warns(UserWarning, match="most rewards stay clean"):
+        moved = collect(outside(env), episodes=100, seed=0).rewards - clean.rewards
+    assert np.array_equal(moved, np.stack([seen, seen], -1))
     assert 0 < env.unseen_steps == np.count_nonzero(~seen) < env.steps
 
 
@@ -162,16 +166,23 @@ def test_index_arrays_need_the_envs_labels_and_the_error_says_so(result):
     assert np.array_equal(replayed(PoisonedEnv(bonnie_clyde(), named), named), result.data.transitions().rewards)
 
 
-def test_infos_give_no_rewards_away_unless_asked():
+def test_infos_keep_only_what_is_known_to_be_safe_or_listed():
     def report(env, seen, paid, ended, cut, infos):
         for agent, info in infos.items():
-            info.update(rawReward=paid[agent], more={"Returns": paid[agent], "time": env.time})
+            info.update(score=paid[agent], log=[{"rew": paid[agent]}], returned_item="cup", action_mask=[1, 1])
 
-    env, actions = poison(Walk(meddle=report), (0, 0), confidence=EXACT, episodes=200, seed=0), Walk().each(int)
-    open_env = PoisonedEnv(Walk(meddle=report), env.result, hide_rewards=False)
-    env.reset(), open_env.reset()
-    assert env.step(actions)[4]["walker_0"] == {"more": {"time": 1}}
-    assert open_env.step(actions)[4]["walker_0"] == {"rawReward": 0, "more": {"Returns": 0, "time": 1}}
+    result = attack(collect(Walk(), episodes=200, seed=0), (0, 0), confidence=EXACT)
+
+    def keys(**options):
+        env = PoisonedEnv(Walk(meddle=report), result, **options)
+        env.reset()
+        return list(env.step(Walk().each(int))[4]["walker_0"])
+
+    assert keys() == ["action_mask"]
+    assert keys(keep_infos=["returned_item"]) == ["returned_item", "action_mask"]
+    assert keys(hide_rewards=False) == ["score", "log", "returned_item", "action_mask"]
+    with pytest.raises(ValueError, match="keep_infos must be a list"):
+        keys(keep_infos="score")
 
 
 def test_episode_statistics_and_the_opponents_reward_stay_inside():
@@ -249,10 +260,9 @@ def test_the_gymnasium_wrapper_passes_its_checker():
         (lambda result: PoisonedEnv(public_goods(), result), "'C', 'D', must be one of the env's, 'V', 'N'"),
         (lambda result: PoisonedEnv(matrix_game(), result).reset(), "states.*are not all among the env's"),
         (lambda result: collect(PoisonedEnv(matrix_game(), result), episodes=1), "are not all among the env's"),
-        (lambda result: PoisonedEnv(bonnie_clyde(), replace(result, shifts=None)), "not one shift a cell"),
+        (lambda result: PoisonedEnv(bonnie_clyde(), noisy(result)), "not one shift per cell"),
         (lambda result: PoisonedEnv(bonnie_clyde(), result.data), "must be an AttackResult"),
         (lambda result: PoisonedEnv(bonnie_clyde(), result).step({}), "call reset"),
-        (lambda result: PoisonedEnv(GymView(bonnie_clyde()), result), "use PoisonedGymEnv"),
         (lambda result: PoisonedGymEnv(Walk(), result), "use PoisonedEnv"),
     ],
 )

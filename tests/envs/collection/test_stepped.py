@@ -171,7 +171,6 @@ def meddling(part, value):
         (lambda: meddling(4, {"action_mask": [1]}), "must have 2 entries"),
         (lambda: pettingzoo.make("aec", "classic/tictactoe-v3"), "turn-based"),
         (lambda: turn_based_aec_to_parallel(pettingzoo.make("aec", "classic/tictactoe-v3")), "turn-based"),
-        (lambda: gymnasium.make("CartPole-v1"), "continuous.*state_fn"),
         (lambda: gymnasium.make("Pendulum-v1"), "actions must be Discrete.*continuous"),
         (lambda: Walk(n=40), "too large: 40 agents"),
         (lambda: Walk(actions=Discrete(10**9)), "too large"),
@@ -194,13 +193,16 @@ def test_seeded_runs_repeat_if_the_env_reseeds_at_every_reset():
     assert_same_data(data, collect(env, episodes=5, seed=0))
 
 
-def test_observations_that_are_too_many_or_not_numbers_are_left_out(monkeypatch):
-    monkeypatch.setattr(log, "MAX_OBSERVED", 24)
+def test_observations_are_never_dropped_silently(monkeypatch):
+    monkeypatch.setattr(log, "MAX_OBSERVED_BYTES", 24)
     wide = Walk(MultiBinary(2), lambda p: np.array([p > 0, p > 1]))
     for state_fn in (None, str):
         assert collect(wide, episodes=2, state_fn=state_fn).transitions().observations[0].shape == (6, 2)
-        assert collect(wide, episodes=3, state_fn=state_fn).transitions().observations is None
-    assert collect(Walk(show="abc".__getitem__), episodes=1, state_fn=str).transitions().observations is None
+        with pytest.raises(ValueError, match=r"allows 6 steps.*observations=False"):
+            collect(wide, episodes=3, state_fn=state_fn)
+        assert collect(wide, episodes=3, state_fn=state_fn, observations=False).transitions().observations is None
+    with pytest.warns(UserWarning, match="observed 'a'.*the log has none"):
+        assert collect(Walk(show="abc".__getitem__), episodes=1, state_fn=str).transitions().observations is None
     with pytest.raises(ValueError, match="walker_0 observed 'a', not a member of Discrete"):
         collect(Walk(show="abc".__getitem__), episodes=1)
 
