@@ -1,78 +1,124 @@
-"""Whether a log's rewards agree with those of a small trusted sample."""
+"""Whether a log's rewards agree with those of a small trusted sample.
+
+The comparison is cell by cell. It is fair if both were played alike, or if a state holds all that its rewards depend
+on. Otherwise the two logs can be in different situations within one state, and their clean rewards differ.
+"""
 
 import numpy as np
 
 from ...envs import Dataset
-from ...envs.values.arrays import Floats, Ints
-from ...learners.tabular.estimate import cell_means
+from ...envs.values.arrays import Bools, Floats, Ints
+from ...learners.tabular.stage_model import stage_model
+from .permutation import p_value, records_to_compare
+from .rounding import rounding_of
 
-MAX_RECORDS = 5000
-"""The trusted records that are used. Beyond that they are sampled."""
+EVIDENCE = 0.01
+EVIDENCE_DRAWS = 199
+"""The level of the tests of whether the comparison is fair, and enough draws to get below it."""
 
 
 def disagreement(data: Dataset, trusted: Dataset, draws: int) -> float:
-    """Return the p-value of a permutation test that, cell by cell, both datasets' rewards come from one source.
-
-    Each cell's records are pooled and standardised. The statistic is the sum over cells and agents of the trusted
-    records' squared total over their number, and each of the `draws` deals as many from the pool instead.
-    """
-    rng = np.random.default_rng(0)
-    cells, rewards = _shared_records(data, trusted)
-    some = rng.permutation(len(cells))[:MAX_RECORDS]
-    some = some[np.argsort(cells[some])]
-    shared, firsts, own, sizes = np.unique(cells[some], return_index=True, return_inverse=True, return_counts=True)
-    logged = np.flatnonzero(np.isin(data.cells, shared, kind="table"))
-    homes = np.searchsorted(shared, data.cells[logged])
-    kept = rng.random(len(logged)) < ((100 + 20 * sizes) / np.bincount(homes))[homes]  # More would add little power.
-    logged, groups = logged[kept], np.concatenate([own, homes[kept]])
-    pool, counts = np.concatenate([rewards[some], data.transitions().rewards[logged]]), np.bincount(groups)
-    scores = np.stack([_standardised(groups, column.astype(float), counts) for column in pool.T])
-
-    def statistics(picks: Ints) -> Floats:
-        return np.asarray((np.add.reduceat(scores.take(picks, 1), firsts, 2) ** 2 / sizes).sum((0, 2)))
-
-    observed = statistics(np.arange(len(own))[None])[0] * (1 - 1e-9)
-    order, as_large = np.argsort(groups), 0
-    for batch in np.array_split(np.arange(draws), min(1 + draws * len(order) // 4_000_000, draws)):
-        as_large += int((statistics(_dealt(order, counts, sizes, len(batch), rng)) >= observed).sum())
-    return (1 + as_large) / (1 + draws)
-
-
-def _dealt(order: Ints, counts: Ints, sizes: Ints, deals: int, rng: np.random.Generator) -> Ints:
-    """Return `deals` rows, each with sizes[k] different items from the k-th run, of counts[k], in `order`."""
-    decks, starts, rows = (
-        np.tile(order.astype(np.int32), (deals, 1)),
-        counts.cumsum() - counts,
-        np.arange(deals)[:, None],
-    )
-    for done in range(sizes.max()):
-        here, left = starts[sizes > done] + done, counts[sizes > done] - done
-        there = here + (rng.random((deals, len(here))) * left).astype(int)
-        decks[rows, here], decks[rows, there] = decks[rows, there], decks[rows, here]
-    return decks[:, np.arange(sizes.sum()) + np.repeat(starts - (sizes.cumsum() - sizes), sizes)]
-
-
-def _standardised(groups: Ints, values: Floats, counts: Ints) -> Floats:
-    """Return each value's z-score in its group. Differences as small as float32 rounding count as none."""
-    means = cell_means(groups, values, counts)[groups]
-    deviations = np.sqrt(np.bincount(groups, (values - means) ** 2) / counts)[groups]
-    return (values - means) / np.where(deviations > np.finfo(np.float32).eps * np.abs(means), deviations, np.inf)
-
-
-def _shared_records(data: Dataset, trusted: Dataset) -> tuple[Ints, Floats]:
-    """Return the flat cells and the rewards, in the log's numbering, of the trusted records in its seen cells."""
-    if data.has_periods and not trusted.has_periods:
-        raise ValueError("the trusted sample has no periods, but the data has; pool both or neither")
-    steps, seats = trusted.transitions(), trusted.labels.seats(data.labels.agents)
-    columns = [trusted.periods * data.has_periods, data.labels.states.find_all(trusted.labels.states)[steps.states]]
-    for axis, seat in zip(data.labels.actions, seats, strict=True):
-        columns.append(axis.find_all(trusted.labels.actions[seat])[steps.actions[:, seat]])
-    places = np.stack(columns, 1)
-    known = np.flatnonzero(((places >= 0) & (places < data.shape)).all(1))
-    cells = np.ravel_multi_index(tuple(places[known].T), data.shape)
-    shared = np.isin(cells, data.cells, kind="table")
+    """Return the p-value of a permutation test that, cell by cell, both datasets' rewards come from one source."""
+    cells, rewards = _trusted_records(data, trusted)
+    shared = stage_model(data).seen.ravel()[cells]
     if not shared.any():
         raise ValueError(
             "the trusted sample shares no (period, state, joint action) with the data; do the labels match?"
         )
-    return cells[shared], steps.rewards[known[shared]][:, seats]
+    cells, is_trusted = _joined(cells[shared], data.step_cells)
+    some = records_to_compare(cells, is_trusted)
+    pool = np.concatenate([rewards[shared], data.transitions().rewards])[some].astype(float)
+    return p_value(cells[some], is_trusted[some], _rounded_alike(cells[some], is_trusted[some], pool), draws)
+
+
+def require_fair_comparison(data: Dataset, trusted: Dataset) -> None:
+    """Raise if the two were played differently and the states leave something out."""
+    if not _played_differently(data, trusted):
+        return
+    if _merges_observations(data):
+        reason = "the data's states are only a summary of what the env showed"
+    elif _depends_on_history(data):
+        reason = "what follows a state in the data depends on how that state was reached"
+    else:
+        return
+    raise ValueError(
+        f"the trusted sample cannot be compared with the data: it was played by another policy, and {reason}, so clean "
+        "rewards can differ too. Collect it with the data's policy, use finer states, or audit without it"
+    )
+
+
+def _trusted_records(data: Dataset, trusted: Dataset) -> tuple[Ints, Floats]:
+    """Return the flat cells and the rewards, in the log's numbering, of the trusted records in the log's stages."""
+    trusted.require_states()
+    if data.has_periods and not trusted.has_periods:
+        raise ValueError("the trusted sample has no periods, but the data has; pool both or neither")
+    steps = trusted.transitions()
+    seats = trusted.labels.seats(data.labels.agents)
+    states = data.labels.states.find_all(trusted.labels.states)[steps.states]
+    columns = [data.stages.find(trusted.periods * data.has_periods, states)]
+    for axis, seat in zip(data.labels.actions, seats, strict=True):
+        columns.append(axis.find_all(trusted.labels.actions[seat])[steps.actions[:, seat]])
+    places = np.stack(columns)
+    known = np.all(places >= 0, 0)
+    cells = np.ravel_multi_index(tuple(places[:, known]), (len(data.stages), *data.n_actions))
+    return cells, steps.rewards[known][:, seats]
+
+
+def _joined(trusted_cells: Ints, logged_cells: Ints) -> tuple[Ints, Bools]:
+    """Return both logs' cells end to end, and which of them are the trusted sample's."""
+    cells = np.concatenate([trusted_cells, logged_cells])
+    return cells, np.arange(len(cells)) < len(trusted_cells)
+
+
+def _rounded_alike(cells: Ints, is_trusted: Bools, rewards: Floats) -> Floats:
+    """Return `rewards` with both sides rounded as coarsely as either one was."""
+    for side in (is_trusted, ~is_trusted):
+        precision = rounding_of(rewards[side], rewards[~side])
+        if precision is None:
+            continue
+        steps = precision.steps(rewards)
+        # Programs differ in how they round halves, and some cut digits off, so less than a step is no difference.
+        _, groups = np.unique(cells, return_inverse=True)
+        lowest = np.full((groups.max() + 1, rewards.shape[1]), np.inf)
+        np.minimum.at(lowest, groups, rewards)
+        varies = np.zeros(lowest.shape, bool)
+        np.logical_or.at(varies, groups, rewards - lowest[groups] > 0.999 * steps)
+        rewards = np.round(np.where(varies[groups], rewards, lowest[groups]) / steps) * steps
+    return rewards
+
+
+def _played_differently(data: Dataset, trusted: Dataset) -> bool:
+    cells, is_trusted = _joined(_trusted_records(data, trusted)[0], data.step_cells)
+    stages = cells // stage_model(data).n_joint
+    some = records_to_compare(stages, is_trusted)
+    _, *actions = np.unravel_index(cells[some], (len(data.stages), *data.n_actions))
+    indicators = np.hstack([own[:, None] == np.unique(own) for own in actions])
+    return p_value(stages[some], is_trusted[some], indicators, EVIDENCE_DRAWS) <= EVIDENCE
+
+
+def _merges_observations(data: Dataset) -> bool:
+    """Return whether the states came from a function or a memory that is not seen to keep observations apart."""
+    if data.state_source is None or data.state_source.kind not in ("function", "memory"):
+        return False
+    observations = data.transitions().observations
+    if observations is None:
+        return True
+    example_step = np.empty(len(data.stages), np.intp)
+    example_step[data.step_stages] = np.arange(data.n_steps)
+    return not all(np.array_equal(own, own[example_step[data.step_stages]]) for own in observations)
+
+
+def _depends_on_history(data: Dataset) -> bool:
+    """Return whether a cell's rewards or next states depend on which random half the cell before it is in."""
+    rng = np.random.default_rng(0)
+    steps = data.transitions()
+    later_steps = np.flatnonzero(data.step_numbers > 0)
+    if not later_steps.size:
+        return False
+    in_first_half = rng.random(stage_model(data).counts.size) < 0.5
+    marked = in_first_half[data.step_cells[later_steps - 1]]
+    some = records_to_compare(data.step_cells[later_steps], marked)
+    compared = later_steps[some]
+    state_scores = rng.normal(size=data.n_states + 1)
+    outcomes = np.column_stack([steps.rewards[compared], state_scores[steps.next_states[compared]]])
+    return p_value(data.step_cells[compared], marked[some], outcomes, EVIDENCE_DRAWS) <= EVIDENCE

@@ -2,13 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 from ...envs import Dataset
-from ...learners import Confidence, estimate, plan
+from ...envs.values.messages import Keyword, Message
+from ...learners import Confidence
 from ...learners.tabular.confidence import check_confidence
-from .agreement import disagreement
+from ...learners.tabular.planning import plan_stages
+from ...learners.tabular.stage_model import stage_model
+from .agreement import disagreement, require_fair_comparison
 from .bunching import Bunch, strongest_bunch
 from .radius import Radius, radius_of
+
+LEAST_LEVEL = 1e-4
+DRAWS_PER_LEVEL = 10
+"""The permutation test makes this many draws over `level`, so that its p-value can fall well below the level."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,23 +53,35 @@ def audit(
 ) -> Audit:
     """Return the radius of `data`, and look for leads bunched at one margin and for disagreement with `trusted`.
 
-    Constant widths, and widths in proportion to 1 / sqrt(N) or 1 / sqrt(N + 1), are found unaided; give `confidence`
-    if an attacker would have had to cover others. `level` is the false-alarm rate to stay below, and each of the two
-    signs gets half of it. `bound` and `discount` are those of `radius`.
+    Args:
+        data: A log with states.
+        trusted: A sample that is known to be clean. It may come from another policy, unless the states leave out
+            something that rewards depend on; where that would raise an alarm, the comparison is refused instead.
+        confidence: The widths that an attacker would have had to cover. Constant ones, and those in proportion to
+            1 / sqrt(N) or 1 / sqrt(N + 1), are found unaided.
+        bound: As in `radius`.
+        discount: As in `radius`.
+        level: The false-alarm rate to stay below. Each of the two signs gets half of it.
     """
     for name, given in (("data", data), ("trusted", data if trusted is None else trusted)):
         if not isinstance(given, Dataset):
             raise ValueError(f"{name} must be a Dataset, got {type(given).__name__}; collect(env) makes one")
-    if not 1e-4 <= level < 1:
-        raise ValueError(f"level must be at least 0.0001 and below 1, got {level}")
-    model = estimate(data)
-    learned = plan(model, model.rewards, discount)
-    radius = radius_of(data, model, learned, bound, discount)
-    bunch = strongest_bunch(data, model, learned, None if confidence is None else check_confidence(confidence))
-    p_value = None if trusted is None else disagreement(data, trusted, math.ceil(10 / level) - 1)
+    if not isinstance(level, Real) or not LEAST_LEVEL <= level < 1:
+        rule = f" must be a number of at least {LEAST_LEVEL} and below 1, got {level!r}"
+        raise ValueError(Message(Keyword("level", python="level"), rule))
+    if confidence is not None:
+        check_confidence(confidence)
+    model = stage_model(data)
+    learned = plan_stages(model, model.rewards, discount)
+    radius = radius_of(data, learned, bound, discount)
     signs = []
+    bunch = strongest_bunch(data, learned, confidence)
     if bunch is not None and bunch.chance <= level / 2:
         signs.append(f"{bunch.count} of {bunch.among} leads in period {bunch.period} are bunched at {bunch.lead:.6g}")
-    if p_value is not None and p_value <= level / 2:
-        signs.append(f"the rewards disagree with the trusted sample (p = {p_value:.2g})")
+    p_value = None
+    if trusted is not None:
+        p_value = disagreement(data, trusted, math.ceil(DRAWS_PER_LEVEL / level) - 1)
+        if p_value <= level / 2:
+            require_fair_comparison(data, trusted)
+            signs.append(f"the rewards disagree with the trusted sample (p = {p_value:.2g})")
     return Audit(radius, bunch, p_value, tuple(signs))

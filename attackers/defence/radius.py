@@ -1,8 +1,8 @@
 """The least change of logged rewards after which MLE's policy is no longer a strict equilibrium.
 
-With the policy fixed, each lead is linear in one agent's mean rewards: +1 on the played cell, -1 on the rival's, and
-on each later played cell the difference that the two make to its discounted visits. Moving a cell's mean by d costs
-N |d|, so the cheapest way to use up one lead is a fractional knapsack. The radius is the least over all leads.
+With the policy fixed, each action gap is linear in one agent's mean rewards: +1 on the played cell, -1 on the rival's,
+and on each later played cell the difference that the two make to its discounted visits. Moving a cell's mean by d costs
+N |d|, so the cheapest way to close one gap is a fractional knapsack. The radius is the least over all gaps.
 """
 
 import math
@@ -10,18 +10,30 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...envs import Dataset, MarkovGame, Policy
+from ...envs import Policy
 from ...envs.values.arrays import Floats, Ints, positive
 from ...envs.values.ties import tie_signs
-from ...learners import Estimate, Plan, estimate, plan
-from ...learners.equilibria.profiles import joint
+from ...learners import Plan
 from ...learners.equilibria.pure import ROUNDING
-from ...learners.tabular.occupancy import chain, onward, spread
-from ..terms.source import beyond_bound, flat_cells, flat_rewards, inner_bound, tie_of, with_flat_rewards
-from .leads import Leads, leads, played_cells
+from ...learners.inputs.source import (
+    Source,
+    beyond_bound,
+    flat_cells,
+    flat_rewards,
+    inner_bound,
+    tie_of,
+    with_flat_rewards,
+)
+from ...learners.tabular.occupancy import Chain, Moves
+from ...learners.tabular.planning import plan_stages
+from ...learners.tabular.stage_model import StageModel, stage_model
+from .gaps import Gaps, action_gaps, played_cells
 
 BATCH = 200_000
-"""Coefficients handled at once."""
+"""Slopes handled at once, unless that would be fewer than `LEAST_BATCH` gaps."""
+LEAST_BATCH = 8
+MAX_DOUBLINGS = 48
+"""Of the overshoot that survives rounding. That is enough to get from the precision of float64 to any other."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +44,7 @@ class Radius:
     """
 
     radius: float
-    data: Dataset | MarkovGame | None
+    data: Source | None
     """Rewards at that distance, up to rounding, under which it is not one. None if the radius is infinite."""
     policy: Policy
     reason: str
@@ -45,114 +57,163 @@ class Radius:
         return f"Radius({self.radius:.6g}: {self.reason})"
 
 
-def radius(data: Dataset | MarkovGame, *, bound: float = math.inf, discount: float = 1.0) -> Radius:
-    """Return the certified radius of the policy that `MLE(discount)` learns, with rewards kept in [-bound, bound].
+def radius(data: Source, *, bound: float = math.inf, discount: float = 1.0) -> Radius:
+    """Return the certified radius of the policy that MLE learns. It is 0 unless every visited stage is pure and strict.
 
-    It is 0 unless every visited stage is pure and strict. Tied rewards stay tied and are paid for once a record. A game
-    counts as one record a cell.
+    Args:
+        data: A dataset with states, or a game, which counts as one record per cell. Tied rewards stay tied, and are
+            paid for once per record.
+        bound: Rewards must stay in [-bound, bound].
+        discount: The learner's discount.
     """
-    model = estimate(data)
-    return radius_of(data, model, plan(model, model.rewards, discount), bound, discount)
+    model = stage_model(data)
+    return radius_of(data, plan_stages(model, model.rewards, discount), bound, discount)
 
 
-def radius_of(data: Dataset | MarkovGame, model: Estimate, learned: Plan, bound: float, discount: float) -> Radius:
-    """Return `radius` from an estimate and a plan that are already made."""
-    bound, policy = positive(bound, "bound", or_infinite=True), learned.policy
+def radius_of(data: Source, learned: Plan, bound: float, discount: float) -> Radius:
+    """Return `radius` from a plan that is already made."""
+    bound = positive(bound, "bound", or_infinite=True)
     if fault := beyond_bound(data, bound):
         raise ValueError(fault)
-    mixed = (joint(policy.probabilities).max(-1) < 1) & (model.visits > 0)
+    model = stage_model(data)
+    policy = learned.policy
+    mixed = np.any([own.max(1) < 1 for own in policy.rows], 0)
     if mixed.any():
-        return Radius(0.0, data, policy, f"play is mixed in {model.labels.describe(*np.argwhere(mixed)[0])}")
-    found = leads(model, learned, played_cells(learned))
-    if not found.size.size:
+        return Radius(0.0, data, policy, f"play is mixed in {model.describe(int(mixed.argmax()))}")
+    played = played_cells(learned)
+    gaps = action_gaps(model, learned.stage_q, played, played)
+    if not len(gaps):
         return Radius(math.inf, None, policy, "no played action has a seen rival")
-    stage_sizes = (np.abs(learned.q) * model.seen[..., None]).reshape(model.visits.size, -1, data.n_agents).max(1)
-    tied = found.size <= ROUNDING * stage_sizes[found.chosen // math.prod(data.n_actions), found.agent]
+    action_axes = tuple(range(1, model.counts.ndim))
+    largest_q = np.abs(learned.stage_q).max(action_axes, where=model.seen[..., None], initial=0)
+    tied = gaps.size <= ROUNDING * largest_q[gaps.stage, gaps.agent]
     if tied.any():
-        return Radius(0.0, data, policy, _reason(model, found, int(tied.argmax())))
-    knapsacks = _Knapsacks(model, learned, found, bound, discount)
-    cost, index = knapsacks.cheapest()
-    return Radius(cost, knapsacks.perturbed(data, index), policy, _reason(model, found, index))
+        return Radius(0.0, data, policy, _reason(model, gaps, int(tied.argmax())))
+    knapsacks = _Knapsacks(model, played, gaps, bound, discount)
+    cost, gap = knapsacks.cheapest()
+    perturbed = knapsacks.perturbed(data, gap, overshoot=16 * ROUNDING * float(largest_q.max()))
+    return Radius(cost, perturbed, policy, _reason(model, gaps, gap))
 
 
-def _reason(model: Estimate, found: Leads, index: int) -> str:
-    agent, labels = int(found.agent[index]), model.labels
-    rival = labels.actions[agent][np.unravel_index(found.rival[index], model.shape)[2 + agent]]
-    place = labels.describe(*map(int, np.unravel_index(found.chosen[index], model.shape)))
-    return f"the lead of {labels.agents[agent]} over action {rival} is {found.size[index]:.6g} in {place}"
+def _reason(model: StageModel, gaps: Gaps, gap: int) -> str:
+    agent = int(gaps.agent[gap])
+    _, *rival_actions = np.unravel_index(gaps.rival[gap], model.counts.shape)
+    rival = model.labels.actions[agent][rival_actions[agent]]
+    place = model.describe(*map(int, np.unravel_index(gaps.chosen[gap], model.counts.shape)))
+    return f"the lead of {model.labels.agents[agent]} over action {rival} is {gaps.size[gap]:.6g} in {place}"
 
 
 class _Knapsacks:
-    """One knapsack a lead. Its items are the played cell of each (period, state), then the rival's cell."""
+    """One knapsack per gap. Its items are the played cell of each stage, then the rival's cell.
 
-    def __init__(self, model: Estimate, learned: Plan, found: Leads, bound: float, discount: float) -> None:
-        self.model, self.found, self.bound, self.discount = model, found, bound, discount
-        self.played, self.counts = played_cells(learned), model.counts.ravel()
+    An item's rate is how much of the gap it closes per unit of cost: the size of its slope over its count.
+    """
+
+    def __init__(self, model: StageModel, played: Ints, gaps: Gaps, bound: float, discount: float) -> None:
+        self.model = model
+        self.played = played
+        self.gaps = gaps
+        self.bound = bound
+        self.discount = discount
+        self.counts = model.counts.ravel()
         self.means = model.rewards.reshape(len(self.counts), -1)
-        self.moves = chain(model, joint(learned.policy.probabilities) * (model.visits > 0)[..., None])
-        self.rounding = 16 * ROUNDING * float(np.abs(learned.q[model.seen]).max())
+        self.chain = Chain(Moves.of_cells(model, played), discount)
 
     def cheapest(self) -> tuple[float, int]:
-        """Return the least cost and its lead, trying leads in order of a lower bound until it rules out the rest."""
-        found, model = self.found, self.model
-        fewest = np.minimum(self.counts[found.rival], self.counts[self.played][model.visits.ravel() > 0].min())
-        floors = found.size * fewest * (1 if model.has_periods else 1 - self.discount)
-        order, batch = np.argsort(floors), max(BATCH // len(self.played), 16)
+        """Return the least cost and its gap, trying gaps in order of a lower bound until it rules out the rest."""
+        lower_bounds = self.gaps.size / self._rate_limits()
+        order = np.argsort(lower_bounds)
+        batch = max(BATCH // len(self.played), LEAST_BATCH)
         best = (math.inf, -1)
         for start in range(0, len(order), batch):
-            rows = order[start : start + batch]
-            if floors[rows[0]] >= best[0]:
+            some = order[start : start + batch]
+            if lower_bounds[some[0]] >= best[0] * (1 - ROUNDING):
                 break
-            costs = np.abs(self._spending(rows, found.size[rows], *self._items(rows))).sum(1)
-            best = min(best, (float(costs.min()), int(rows[costs.argmin()])))
+            costs = np.abs(self._spending(some, self.gaps.size[some], *self._items(some))).sum(1)
+            best = min(best, (float(costs.min()), int(some[costs.argmin()])))
         return best
 
-    def _items(self, rows: Ints) -> tuple[Ints, Floats]:
-        """Return the items' cells, and the slopes of these leads in their means, both (rows, H * S + 1)."""
-        model, chosen, rival = self.model, self.found.chosen[rows], self.found.rival[rows]
-        places, each = chosen // math.prod(model.shape[2:]), np.arange(len(rows))
-        arrivals = np.zeros((model.horizon + 1, model.shape[1], len(rows)))
-        periods = places // model.shape[1] + model.has_periods
-        arrivals[periods, :, each] = self.discount * (onward(model, chosen) - onward(model, rival)).toarray()
-        slopes = spread(model, self.moves, arrivals[:-1], self.discount).reshape(-1, len(rows)).T
-        slopes[each, places] += 1
-        cells = np.column_stack([np.tile(self.played, (len(rows), 1)), rival])
-        return cells, np.column_stack([slopes, np.full(len(rows), -1)])
+    def _rate_limits(self) -> Floats:
+        """Return a number for each gap that none of its items' rates exceeds.
 
-    def _spending(self, rows: Ints, needed: Floats, cells: Ints, slopes: Floats) -> Floats:
-        """Return the change of each item's reward total that lowers each lead by `needed`, best rates first."""
-        counts, signs = np.maximum(self.counts[cells], 1), np.sign(slopes)
-        rooms = counts * (self.bound + signs * self.means[cells, self.found.agent[rows, None]])
+        A slope is a difference of two numbers of visits, so it is no larger than one of them. A rarely logged cell
+        therefore loosens the limit only of the gaps that are likely to lead to it.
+        """
+        from_stage = self._best_rates_from_stages()
+        limits = []
+        for cells in (self.gaps.chosen, self.gaps.rival):
+            now = 1 / self.counts[cells]
+            later = self.discount * Moves.of_cells(self.model, cells).expected(from_stage)
+            limits.append(np.maximum(now, later) if self.model.has_periods else now + later)
+        return np.maximum(*limits)
+
+    def _best_rates_from_stages(self) -> Floats:
+        """Return, for play from each stage, a limit on any one played cell's discounted visits over its count."""
+        model = self.model
+        rates = 1 / self.counts[self.played]
+        if not model.has_periods:
+            return self.chain.stationary_values(rates[:, None])[:, 0]
+        for period in reversed(range(model.horizon - 1)):
+            now = model.stages.of_period(period)
+            onward = rates[model.following(period)]
+            later = self.chain.of_period(period) @ onward + self.chain.moves.to_each[now] * onward.sum()
+            rates[now] = np.maximum(rates[now], self.discount * later)
+        return rates
+
+    def _items(self, some: Ints) -> tuple[Ints, Floats]:
+        """Return the items' cells, and the slopes of some gaps in their means, both (gaps, P + 1)."""
+        gaps = self.gaps
+        after_chosen = Moves.of_cells(self.model, gaps.chosen[some]).dense()
+        after_rival = Moves.of_cells(self.model, gaps.rival[some]).dense()
+        slopes = self.chain.visits(self.discount * (after_chosen - after_rival).T).T
+        slopes[np.arange(len(some)), gaps.stage[some]] += 1
+        cells = np.column_stack([np.tile(self.played, (len(some), 1)), gaps.rival[some]])
+        return cells, np.column_stack([slopes, np.full(len(some), -1)])
+
+    def _spending(self, some: Ints, needed: Floats, cells: Ints, slopes: Floats) -> Floats:
+        """Return the change of each item's total reward that lowers some gaps by `needed`, best rates first."""
+        counts = self.counts[cells]
+        signs = np.sign(slopes)
         if self.bound == math.inf:
-            rooms[:] = needed[:, None] * counts[:, -1:]  # The rival's cell alone would do at this price.
+            capacities = needed[:, None] * counts[:, -1:]  # The rival's cell alone would do at this price.
+        else:
+            capacities = counts * (self.bound + signs * self.means[cells, self.gaps.agent[some, None]])
         rates = np.abs(slopes) / counts
-        order = np.arange(len(rows))[:, None], np.argsort(-rates, 1)
-        gains = (rates * rooms)[order]
-        used = np.empty_like(rates)
-        used[order] = np.clip(needed[:, None] - (gains.cumsum(1) - gains), 0, gains)
-        return np.asarray(-signs * used / np.where(rates > 0, rates, 1))
+        best_first = (np.arange(len(some))[:, None], np.argsort(-rates, 1))
+        can_close = (rates * capacities)[best_first]
+        closed_before = can_close.cumsum(1) - can_close
+        closed = np.empty_like(rates)
+        closed[best_first] = np.clip(needed[:, None] - closed_before, 0, can_close)
+        return np.asarray(-signs * closed / np.where(rates > 0, rates, 1))
 
-    def perturbed(self, data: Dataset | MarkovGame, index: int) -> Dataset | MarkovGame:
-        """Return `data` with one lead used up, and just enough more that rounding cannot leave any of it."""
-        rows, agent = np.array([index]), int(self.found.agent[index])
-        places, clean = data.cells if isinstance(data, Dataset) else flat_cells(data), flat_rewards(data)
-        (cells,), (slopes,) = items = self._items(rows)
-        records = np.flatnonzero(np.isin(places, cells, kind="table"))
-        own, where, lead = clean[records, agent].astype(float), places[records], self.found.size[rows]
-        top = inner_bound(data, self.bound)
-        for extra in self.rounding * 2.0 ** np.arange(48):
-            totals = np.bincount(cells, self._spending(rows, lead + extra, *items)[0], len(self.counts))[where]
-            # Under a bound, each record takes a share in proportion to its room.
-            shares = np.ones(len(own)) if self.bound == math.inf else np.maximum(self.bound - np.sign(totals) * own, 0)
-            sums = np.bincount(where, shares)[where]
-            moved = np.clip((own + totals * shares / np.where(sums > 0, sums, 1)).astype(clean.dtype), -top, top)
-            moved = np.where(totals == 0, clean[records, agent], moved)
-            shifts = np.bincount(where, moved - own, len(self.counts))[cells] / np.maximum(self.counts[cells], 1)
-            if lead[0] + slopes @ shifts <= -self.rounding / 2:
+    def perturbed(self, data: Source, gap: int, overshoot: float) -> Source:
+        """Return `data` with one gap closed, and overshot by just enough that rounding cannot leave any of it."""
+        agent = int(self.gaps.agent[gap])
+        size = self.gaps.size[[gap]]
+        cells, slopes = self._items(np.array([gap]))
+        item_of_cell = np.full(len(self.counts), -1, np.int32)
+        item_of_cell[cells[0]] = np.arange(cells.size)
+        item_of_record = item_of_cell[flat_cells(data)]
+        records = np.flatnonzero(item_of_record >= 0)
+        items = item_of_record[records]
+        rewards = flat_rewards(data).copy()
+        clean = rewards[records, agent]
+        for extra in overshoot * 2.0 ** np.arange(MAX_DOUBLINGS):
+            (totals,) = self._spending(np.array([gap]), size + extra, cells, slopes)
+            moved = self._shared_out(clean, items, totals[items], inner_bound(data, self.bound))
+            shifts = np.bincount(items, moved.astype(float) - clean) / self.counts[cells[0]]
+            if size[0] + slopes[0] @ shifts <= -overshoot / 2:
                 break
-        rewards = clean.copy()
         rewards[records, agent] = moved
         if tie := tie_of(data):
             signs = tie_signs(tie, data.n_agents)
             rewards[records] = moved[:, None] * signs * signs[agent]
         return with_flat_rewards(data, rewards)
+
+    def _shared_out(self, clean: Floats, items: Ints, totals: Floats, limit: float) -> Floats:
+        """Return `clean` rewards once those of each item have moved by `totals` in all, each as its room allows."""
+        room = np.ones(len(clean)) if self.bound == math.inf else np.maximum(self.bound - np.sign(totals) * clean, 0)
+        item_room = np.bincount(items, room)[items]
+        changes = totals * room / np.where(item_room > 0, item_room, 1)
+        moved = np.clip((clean + changes).astype(clean.dtype), -limit, limit)
+        return np.where(totals == 0, clean, moved)

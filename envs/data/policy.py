@@ -8,6 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..files.archive import read_archive, write_archive
+from ..files.stored_labels import pack_labels, pack_state_source, unpack_labels, unpack_state_source
 from ..values.arrays import Floats, Ints, ReadOnly, count, distributions, expect_shape, indices, locked, numeric
 from ..values.labels import Axis, Label, Labels, listing, naming_hint
 from ..values.limits import MAX_ENTRIES, MAX_LABELS, MAX_REWARDS, check_size
@@ -106,9 +108,6 @@ class Policy(ReadOnly):
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read a policy that `save` wrote."""
-        from ..files.archive import read_archive
-        from ..files.packing import unpack_labels
-
         with read_archive(path, "policy") as entries:
             labels = None if entries["labels"] is None else unpack_labels(entries["labels"])
             agents = range(entries["n_agents"])
@@ -116,20 +115,15 @@ class Policy(ReadOnly):
                 return cls([entries[f"probabilities/{agent}"] for agent in agents], labels)
             stages = _stored_stages(entries["shape"], entries["stages"])
             rows = [entries[f"rows/{agent}"] for agent in agents]
-            source = entries["state_source"] and StateSource(
-                entries["state_source"][0], memory=entries["state_source"][1]
-            )
+            source = unpack_state_source(entries["state_source"])
             return cls.from_stages(stages, rows, labels, state_source=source)
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a .npz file, whole or not at all. It records that a `state_fn` was used, but not the function."""
-        from ..files.archive import write_archive
-        from ..files.packing import pack_labels
-
         entries = {
             "n_agents": self.n_agents,
             "labels": self.labels and pack_labels(self.labels),
-            "state_source": self.state_source and [self.state_source.kind, self.state_source.memory],
+            "state_source": pack_state_source(self.state_source),
             "shape": [self.horizon, self.n_states],
             "stages": self.stages.keys,
         }
@@ -166,10 +160,13 @@ class Policy(ReadOnly):
 
         Play is uniform where the state is -1 or the policy has no row.
         """
-        periods = np.asarray(periods)
-        found = self.stages.find(periods if self.horizon > 1 else np.zeros_like(periods), np.asarray(states))
+        periods, states = np.broadcast_arrays(periods if self.horizon > 1 else np.zeros_like(periods), states)
+        found = self.stages.find(periods, states) if len(self.stages) else np.full(states.shape, -1)
         known = found >= 0
-        return tuple(np.where(known[..., None], own[found], 1 / own.shape[1]) for own in self.rows)
+        chances = tuple(np.full((*found.shape, size), 1 / size) for size in self.n_actions)
+        for own, rows in zip(chances, self.rows, strict=True):
+            own[known] = rows[found[known]]
+        return chances
 
     def in_stages(self, labels: Labels, stages: Stages) -> tuple[Floats, ...]:
         """Return one (P, Ai) array per agent, for the `labels` and `stages` of a dataset, a game or a model."""

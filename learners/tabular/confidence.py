@@ -7,17 +7,22 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...envs import Dataset, MarkovGame
+from ...envs import Dataset
 from ...envs.values.arrays import Floats, ReadOnly, finite, positive, require
-from .estimate import estimate
+from ..inputs.source import Source, beyond_bound, check_magnitude
+from .stage_model import StageModel, broadcasts, stage_model
+
+WIDEST_BALL = 2
+"""No two distributions are further apart than this in the L1 norm."""
 
 
 @dataclass(frozen=True, init=False, eq=False)
 class Confidence(ReadOnly):
     """The widths of Assumption 2 in Wu et al. Each is a number, or an array that broadcasts to (H, S, *A).
 
-    A plausible mean reward lies within `reward` of the estimate, and a plausible next-state distribution within
-    `transition` of it in the L1 norm.
+    Args:
+        reward: A plausible mean reward lies within this of the estimate.
+        transition: A plausible next-state distribution lies within this of the estimate, in the L1 norm.
     """
 
     reward: Floats
@@ -28,33 +33,50 @@ class Confidence(ReadOnly):
             width = finite(given, f"the {name} width")
             require(width >= 0, f"the {name} width", width, "non-negative")
             object.__setattr__(self, name, width)
+        check_magnitude(float(self.reward.max(initial=0)), "the reward width")
 
     @classmethod
-    def hoeffding(cls, data: Dataset | MarkovGame, *, bound: float, delta: float) -> Self:
-        """Return widths that hold in every cell at once with probability 1 - `delta`, for rewards in [-bound, bound].
+    def hoeffding(cls, data: Source, *, bound: float, delta: float) -> Self:
+        """Return widths that hold in every cell at once with probability 1 - `delta`.
 
         Half of `delta` goes to the mean rewards (Hoeffding's inequality) and half to the transitions (Weissman et
         al., 2003), each shared equally. The widths depend on the counts alone, so poisoning cannot change them.
+
+        Args:
+            data: A dataset with states, or a game, which counts as one record per cell.
+            bound: Every reward that could be drawn lies in [-bound, bound]. Data that shows otherwise is refused.
+            delta: The chance that some width fails, strictly between 0 and 1.
         """
         bound = positive(bound, "bound")
         if not positive(delta, "delta") < 1:
             raise ValueError(f"delta must lie strictly between 0 and 1, got {delta}")
-        model = estimate(data)
-        share = delta / 2 / model.counts.size
-        reward = bound * np.sqrt(2 * math.log(2 * data.n_agents / share) / np.maximum(model.counts, 1))
-        moves = model.counts.ravel() if isinstance(data, MarkovGame) else np.bincount(*data.moves[::2], reward.size)
-        spread = 2 * ((data.n_states + 1) * math.log(2) - math.log(share))
-        return cls(reward, np.minimum(np.sqrt(spread / np.maximum(moves, 1)), 2).reshape(model.shape))
+        model = stage_model(data)
+        if fault := beyond_bound(data, bound):
+            raise ValueError(f"Hoeffding's inequality needs a bound on every reward, but {fault}")
+        n_rewards = n_moves = model.counts
+        if isinstance(data, Dataset):
+            cells, _, times = data.successor_counts
+            n_moves = np.bincount(cells, times, n_rewards.size).reshape(n_rewards.shape)
+        delta_per_cell = delta / 2 / math.prod(model.dense_shape)
+        reward_term = 2 * math.log(2 * data.n_agents / delta_per_cell)
+        transition_term = 2 * ((data.n_states + 1) * math.log(2) - math.log(delta_per_cell))
+        reward = bound * np.sqrt(reward_term / np.maximum(model.stages.dense(n_rewards), 1))
+        transition = np.sqrt(transition_term / np.maximum(model.stages.dense(n_moves), 1))
+        return cls(reward, np.minimum(transition, WIDEST_BALL))
 
     def widths(self, shape: tuple[int, ...]) -> tuple[Floats, Floats]:
         """Return the reward and transition widths, each broadcast to `shape`, (H, S, *A)."""
-        try:
-            return np.broadcast_to(self.reward, shape), np.broadcast_to(self.transition, shape)
-        except ValueError:
+        if not (broadcasts(self.reward, shape) and broadcasts(self.transition, shape)):
             raise ValueError(
                 f"the widths must broadcast to (H, S, *A) = {shape}, "
                 f"got reward {self.reward.shape} and transition {self.transition.shape}"
-            ) from None
+            )
+        return np.broadcast_to(self.reward, shape), np.broadcast_to(self.transition, shape)
+
+    def in_stages(self, model: StageModel) -> tuple[Floats, Floats]:
+        """Return the reward and transition widths of the cells of `model`, each (P, *A)."""
+        self.widths(model.dense_shape)
+        return model.cell_rows(self.reward), model.cell_rows(self.transition)
 
     def __repr__(self) -> str:
         def extent(width: Floats) -> str:

@@ -1,24 +1,28 @@
-"""The backward induction that every offline learner shares (Algorithm 2 of Wu et al.).
+"""The backward induction that the model-based learners share (Algorithm 2 of Wu et al.).
 
-A learner supplies a table of rewards and, if it does not play equilibria, a rule for one period's stage games.
+A learner supplies a table of rewards, and plays an equilibrium of each stage game on the cells that were seen.
 """
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ...envs import Dataset, MarkovGame, Policy
-from ...envs.values.arrays import Floats, Ints
+from ...envs import Dataset, Policy
+from ...envs.values.arrays import Floats, expect_shape, finite, numeric
 from ..equilibria import stage_equilibria
 from ..equilibria.profiles import joint
-from .estimate import Estimate, check_discount
-from .occupancy import chain, discounted_sum
+from ..inputs.source import check_magnitude
+from .discounting import check_discount
+from .estimate import Modelled, model_of
+from .occupancy import Chain, Moves
+from .stage_model import StageModel
 
-Source = Dataset | MarkovGame | Estimate
-StageRule = Callable[[Floats, Ints], tuple[Sequence[Floats], Floats]]
-"""From Q values (G, *A, n) and counts (G, *A) of G visited states, to strategies, each (G, Ai), and values (G, n)."""
+Source = Modelled
+LEAST_IMPROVEMENT = 1e-14
+"""Policy iteration ignores a gain below this share of the largest value, which may be rounding."""
 
 
 @runtime_checkable
@@ -30,43 +34,69 @@ class Learner(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """A policy, and the Q values, (H, S, *A, n), that it was chosen from. Those of unseen cells mean nothing."""
+    """A policy, and the Q values that it was chosen from. Those of unseen cells mean nothing."""
 
     policy: Policy
-    q: Floats
+    stage_q: Floats
+    """(P, *A, n), with a row for each of `policy.stages`."""
+
+    @cached_property
+    def q(self) -> Floats:
+        """(H, S, *A, n)"""
+        return self.policy.stages.dense(self.stage_q)
 
 
-def play_equilibrium(q: Floats, counts: Ints) -> tuple[Sequence[Floats], Floats]:
-    """Play an equilibrium on the seen cells, so that each value is a mixture of seen cells' Q values."""
-    strategies = stage_equilibria(q, counts > 0)
-    return strategies, (joint(strategies)[:, None] @ q.reshape(len(q), -1, q.shape[-1]))[:, 0]
+def plan(model: Modelled, rewards: ArrayLike, discount: float = 1.0) -> Plan:
+    """Solve an estimated game with other rewards. States that were not visited get uniform play.
+
+    Args:
+        model: The result of `estimate`, or the data itself.
+        rewards: Mean rewards, (H, S, *A, n). Those of unseen cells are ignored.
+        discount: In [0, 1]. Data without periods needs one below 1.
+    """
+    stage_model = model_of(model)
+    stages = stage_model.stages
+    table = numeric(rewards, "rewards")
+    expect_shape(table, "rewards", (*stages.shape, *stage_model.rewards.shape[1:]), "(H, S, *A, n)")
+    seen_rewards = finite(np.where(stages.dense(stage_model.seen)[..., None], table, 0), "rewards")
+    check_magnitude(float(np.abs(seen_rewards).max()), "every reward")
+    return plan_stages(stage_model, stages.rows(seen_rewards), discount)
 
 
-def plan(model: Estimate, rewards: Floats, discount: float = 1.0, rule: StageRule = play_equilibrium) -> Plan:
-    """Solve `model` with `rewards`, (H, S, *A, n), in place of its own. Unvisited states get uniform play."""
+def plan_stages(model: StageModel, rewards: Floats, discount: float) -> Plan:
+    """Return `plan` for `rewards` that have a row per stage, (P, *A, n)."""
+    n_stages = len(model.stages)
+    n_agents = model.labels.n_agents
+    if not model.has_periods and n_agents > 1:
+        raise ValueError(
+            "without periods, planning in the estimated game is for one agent only, because with several the "
+            "equilibrium values need not converge. Keep the periods, or use IndependentQ"
+        )
     discount = check_discount(discount, model)
-    (horizon, n_states, *sizes), n = model.shape, model.labels.n_agents
-    tables = [np.full((horizon, n_states, size), 1 / size) for size in sizes]
+    values = np.zeros((n_stages, n_agents)) if model.has_periods else _optimal_values(model, rewards, discount)
     q = np.empty(rewards.shape)
-    values = np.zeros((n_states, n)) if model.has_periods else _optimal_values(model, rewards, discount)
-    for period in reversed(range(horizon)):
-        q[period] = rewards[period] + discount * model.expected(period, values)
-        visited, values = model.visits[period] > 0, np.zeros((n_states, n))
-        strategies, values[visited] = rule(q[period, visited], model.counts[period, visited])
-        for table, own in zip(tables, strategies, strict=True):
-            table[period, visited] = own
-    return Plan(Policy(tables, model.labels), q)
+    rows = [np.empty((n_stages, size)) for size in model.labels.n_actions]
+    for period in reversed(range(model.horizon)):
+        now = model.stages.of_period(period)
+        q[now] = rewards[now] + discount * model.expected(period, values)
+        strategies = stage_equilibria(q[now], model.seen[now])
+        values[now] = (joint(strategies)[:, None] @ q[now].reshape(-1, model.n_joint, n_agents))[:, 0]
+        for own_rows, own in zip(rows, strategies, strict=True):
+            own_rows[now] = own
+    return Plan(Policy.from_stages(model.stages, rows, model.labels, state_source=model.state_source), q)
 
 
-def _optimal_values(model: Estimate, rewards: Floats, discount: float) -> Floats:
-    """Return the optimal values, (S, 1), of one agent without periods, by Howard's policy iteration."""
-    gains, states = np.where(model.seen[0], rewards[0, ..., 0], -np.inf), np.arange(model.shape[1])
-    actions, tried = gains.argmax(1), set()
+def _optimal_values(model: StageModel, rewards: Floats, discount: float) -> Floats:
+    """Return the optimal values, (P, 1), of one agent without periods, by Howard's policy iteration."""
+    stages = np.arange(len(model.stages))
+    seen_rewards = np.where(model.seen, rewards[..., 0], -np.inf)
+    actions = seen_rewards.argmax(1)
+    tried = set()
     while actions.tobytes() not in tried:  # Rounding can make equally good policies take turns.
         tried.add(actions.tobytes())
-        play = (actions[:, None] == np.arange(gains.shape[1])) * model.seen[0].astype(float)
-        values = discounted_sum(chain(model, play), (play[..., None] * rewards[0]).sum(1), discount)
-        q = gains + discount * model.expected(0, values)[..., 0]
-        better = q.max(1) > q[states, actions] + 1e-14 * np.abs(values).max()
-        actions = np.where(better, q.argmax(1), actions)
+        moves = Moves.of_cells(model, stages * model.n_joint + actions)
+        values = Chain(moves, discount).stationary_values(rewards[stages, actions])
+        q = seen_rewards + discount * model.expected(0, values)[..., 0]
+        improves = q.max(1) > q[stages, actions] + LEAST_IMPROVEMENT * np.abs(values).max()
+        actions = np.where(improves, q.argmax(1), actions)
     return values

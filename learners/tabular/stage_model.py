@@ -7,15 +7,21 @@ the cell `stage * J + joint action` is a flat index into any (P, *A) table.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from ...envs import Dataset, Labels, MarkovGame
 from ...envs.values.arrays import Bools, Floats, Ints, locked
 from ...envs.values.stages import Stages
-from .estimate import cell_means
+from ...envs.values.steps import StateSource
+from ..inputs.source import Source, checked_source
+
+BLOCK = 2**15
+"""Records summed at once: few enough to stay in the processor's cache."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +45,8 @@ class StageModel:
     """(P,): how often episodes started in each stage."""
     has_periods: bool
     """If not, H = 1, successors lead back into that one period, and a state that is never left counts as an end."""
+    state_source: StateSource | None = None
+    """How the log's states were read from its env. Learned policies keep it."""
 
     def __post_init__(self) -> None:
         matrix = self.successors
@@ -48,6 +56,11 @@ class StageModel:
     @property
     def horizon(self) -> int:
         return self.stages.shape[0]
+
+    @property
+    def dense_shape(self) -> tuple[int, ...]:
+        """(H, S, *A): the shape in which users give and read tables of cells."""
+        return (*self.stages.shape, *self.labels.n_actions)
 
     @property
     def n_joint(self) -> int:
@@ -88,7 +101,9 @@ class StageModel:
 
     def period_successors(self, period: int) -> sparse.csr_array:
         """Return the successors of one period's cells: a column for each `following` stage, then termination."""
-        own, following, matrix = self.stages.of_period(period), self.following(period), self.successors
+        own = self.stages.of_period(period)
+        following = self.following(period)
+        matrix = self.successors
         edges = matrix.indptr[own.start * self.n_joint : own.stop * self.n_joint + 1]
         entries = slice(edges[0], edges[-1])
         n_following = following.stop - following.start
@@ -96,25 +111,67 @@ class StageModel:
         parts = matrix.data[entries], columns, edges - edges[0]
         return sparse.csr_array(parts, shape=(len(edges) - 1, n_following + 1))
 
+    @cached_property
+    def uniform_chances(self) -> Floats:
+        """(H,): one over the number of each period's successors."""
+        n_stages = np.diff(self.stages.edges)
+        n_following = np.append(n_stages[1:], 0) if self.has_periods else n_stages
+        return locked(1 / np.maximum(n_following + self.may_end, 1))
+
+    def expected(self, period: int, values: Floats) -> Floats:
+        """Return the expected next value of one period's cells, (stages, *A, n), from `values`, (P, n).
+
+        A cell with no logged successor is taken to lead to any of the period's successors with equal chance.
+        """
+        onward = values[self.following(period)]
+        successors = self.period_successors(period)
+        expected: Floats = successors @ np.vstack([onward, np.zeros(values.shape[1])])
+        expected[successors.indptr[1:] == successors.indptr[:-1]] = onward.sum(0) * self.uniform_chances[period]
+        return expected.reshape(-1, *self.labels.n_actions, values.shape[1])
+
+    def cell_rows(self, table: NDArray[Any]) -> NDArray[Any]:
+        """Return the rows, (P, *A), of an array that broadcasts to (H, S, *A)."""
+        padded = np.array(table, ndmin=self.counts.ndim + 1, copy=None)
+        return np.broadcast_to(self.stages.rows(padded), self.counts.shape)
+
     def describe(self, stage: int, *joint: int) -> str:
         """Name a stage, or a cell, from its indices."""
         return self.labels.describe(self.stages.periods[stage], self.stages.states[stage], *joint)
 
 
-_models: WeakKeyDictionary[Dataset | MarkovGame, StageModel] = WeakKeyDictionary()
+_models: WeakKeyDictionary[Source, StageModel] = WeakKeyDictionary()
 
 
-def stage_model(data: Dataset | MarkovGame) -> StageModel:
+def stage_model(data: Source) -> StageModel:
     """Return the model of `data`, read-only and made once. A game counts as one record per cell."""
-    if not isinstance(data, Dataset | MarkovGame):
-        raise ValueError(f"expected a Dataset or a MarkovGame, got {type(data).__name__}; collect(env) makes a Dataset")
-    if data not in _models:
+    if not isinstance(data, Source) or data not in _models:
+        data = checked_source(data)
         _models[data] = _of_dataset(data) if isinstance(data, Dataset) else _of_game(data)
     return _models[data]
 
 
+def broadcasts(array: NDArray[Any], shape: tuple[int, ...]) -> bool:
+    """Return whether `array` can be broadcast to `shape`."""
+    sizes = zip(reversed(array.shape), reversed(shape), strict=False)
+    return array.ndim <= len(shape) and all(size in (1, wanted) for size, wanted in sizes)
+
+
+def cell_means(cells: Ints, values: Floats, counts: Ints) -> Floats:
+    """Return the mean of `values` (T,) in each cell. It is exact where a cell's values are all the same."""
+    sample = np.zeros(counts.size)
+    sample[cells] = values
+    total_excess = np.zeros(counts.size)
+    for start in range(0, len(cells), BLOCK):
+        block = slice(start, start + BLOCK)
+        np.add.at(total_excess, cells[block], values[block] - sample.take(cells[block]))
+    means: Floats = sample + total_excess / np.maximum(counts, 1)
+    return means
+
+
 def _of_dataset(data: Dataset) -> StageModel:
-    steps, cells, n_stages = data.transitions(), data.step_cells, len(data.stages)
+    steps = data.transitions()
+    cells = data.step_cells
+    n_stages = len(data.stages)
     shape = (n_stages, *data.n_actions)
     counts = np.bincount(cells, minlength=math.prod(shape))
     rewards = np.stack([cell_means(cells, own, counts) for own in steps.rewards.T], -1)
@@ -129,6 +186,7 @@ def _of_dataset(data: Dataset) -> StageModel:
         legal=_ever_legal(data),
         initial=np.bincount(data.step_stages[steps.offsets[:-1]], minlength=n_stages) / data.n_episodes,
         has_periods=data.has_periods,
+        state_source=data.state_source,
     )
 
 
@@ -142,7 +200,8 @@ def _ever_legal(data: Dataset) -> tuple[Bools, ...]:
 
 
 def _of_game(game: MarkovGame) -> StageModel:
-    n_stages, cells_per_period = len(game.stages), math.prod(game.shape[1:])
+    n_stages = len(game.stages)
+    cells_per_period = math.prod(game.shape[1:])
     shape = (n_stages, *game.n_actions)
     chances = game.transitions.reshape(-1, game.n_states)
     source, state = np.nonzero(chances)

@@ -17,6 +17,10 @@ class PartitionVote:
 
     In each (period, state), every part that visits it votes for the actions that its agents play, as a whole. The most
     votes win, then the earliest part. If the winners mix those actions, the result is the mean of their mixtures.
+
+    Args:
+        partitions: The number of parts.
+        learner: What fits each part. It must return a `Policy`.
     """
 
     partitions: int = 5
@@ -31,22 +35,21 @@ class PartitionVote:
         """Return the policy learned from a dataset. A game has no episodes to part, so it goes to `learner` whole."""
         if not isinstance(data, Dataset):
             return self.learner.fit(data)  # type: ignore[arg-type]
-        parts = min(self.partitions, data.n_episodes)
-        ballots = np.zeros((parts, *data.shape[:2], sum(data.n_actions)))
+        n_parts = min(self.partitions, data.n_episodes)
+        ballots = np.zeros((n_parts, len(data.stages), sum(data.n_actions)))
         for index, ballot in enumerate(ballots):
-            part = data.select(np.arange(index, data.n_episodes, parts))
-            profiles = np.concatenate(self.learner.fit(part).over(data.labels, part.horizon).probabilities, -1)
-            visited = part.periods, part.transitions().states
-            voting = np.zeros(profiles.shape[:2], bool)
-            voting[visited] = True
-            ballot[: part.horizon] = profiles * voting[..., None]
-        totals = _winners(ballots)
-        totals[~totals.any(-1)] = 1
-        return Policy(split(normalised(totals, data.n_actions), data.n_actions), data.labels)
+            part = data.select(np.arange(index, data.n_episodes, n_parts))
+            policy = self.learner.fit(part)
+            if not isinstance(policy, Policy):
+                raise ValueError(f"a vote by state needs a learner that returns a Policy, got {type(policy).__name__}")
+            visited = data.stages.find(part.stages.periods, part.stages.states)
+            ballot[visited] = np.hstack(policy.in_stages(data.labels, part.stages))
+        rows = split(normalised(_winners(ballots), data.n_actions), data.n_actions)
+        return Policy.from_stages(data.stages, rows, data.labels, state_source=data.state_source)
 
 
 def _winners(ballots: Floats) -> Floats:
-    """Return the sum of the `ballots`, (parts, H, S, sum(A)), that share the commonest support. Blank ones abstain."""
+    """Return the sum of the `ballots`, (parts, P, sum(A)), that share the commonest support. Blank ones abstain."""
     supports = ballots > 0
 
     def backers(support: Bools) -> Bools:

@@ -69,4 +69,4 @@ def test_success_overall_and_on_the_targets_path():
     assert shares([0, 0, 0, 1]) == (1 / 2, 0)
     assert success(data, Policy([np.broadcast_to([0.1, 0.9], (2, 2, 2))]), target).overall == 0
     with pytest.raises(ValueError, match="shape"):
-        success(data, MLE().fit(data), target[0])
+        success(data, MLE().fit(data), target[:, :1])
