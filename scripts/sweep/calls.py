@@ -1,17 +1,42 @@
-"""Calling a user's function with an entry's options, and with what the sweep knows if the function asks for it."""
+"""Finding a user's code by name, and calling it with an entry's options and with what the sweep knows."""
 
 import copy
 import inspect
+import pkgutil
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
 
+def names_code(value: object) -> bool:
+    """Return whether `value` is text of the form "module:name"."""
+    return isinstance(value, str) and re.fullmatch(r"(?!\d)[\w.]+:(?!\d)[\w.]+", value) is not None
+
+
+def imported(name: str) -> Any:
+    """Return what "module:name" stands for."""
+    try:
+        return pkgutil.resolve_name(name)
+    except (ImportError, AttributeError) as error:
+        raise ValueError(f"cannot import {name}: {error}") from None
+
+
+def portable(name: str, registry: Mapping[str, Any]) -> Any:
+    """Return a name that poisonzoo registers as it is, and a user's as its object, since workers lack that name."""
+    module = getattr(registry[name], "__module__", "")
+    return name if module.startswith("poisonzoo.") else registry[name]
+
+
+def takes(function: Callable[..., Any], option: str) -> bool:
+    """Return whether `function` has a parameter of this name."""
+    return option in inspect.signature(function).parameters
+
+
 def with_offered(function: Callable[..., Any], options: Mapping[str, Any], **offered: Any) -> Callable[..., Any]:
     """Return a copy of `function` with its options filled in, and those of the `offered` ones that it names."""
-    named = inspect.signature(function).parameters
-    given = getattr(function, "keywords", {})
-    wanted = {name: value for name, value in offered.items() if name in named and name not in given}
+    already_given = getattr(function, "keywords", {})
+    wanted = {name: value for name, value in offered.items() if takes(function, name) and name not in already_given}
     return partial(copy.deepcopy(function), **wanted | copy.deepcopy(dict(options)))
 
 

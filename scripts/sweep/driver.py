@@ -1,19 +1,22 @@
-"""`sweep`: work out which rows are missing, have them computed, and return the table."""
+"""`sweep`: check what can be checked at once, have the missing rows computed, and return the table."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
-from dataclasses import replace
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from poisonzoo.attackers.terms.targets import resolve
 from poisonzoo.envs import MarkovGameEnv
+from poisonzoo.learners.inputs.targets import resolve
 from poisonzoo.scripts.sweep import store, workers
-from poisonzoo.scripts.sweep.entries import within
-from poisonzoo.scripts.sweep.grid import Grid
+from poisonzoo.scripts.sweep.attacks import Attack
+from poisonzoo.scripts.sweep.checks import within
+from poisonzoo.scripts.sweep.grid import Block, Grid
+from poisonzoo.scripts.sweep.learners import learner_needs_widths
+from poisonzoo.scripts.sweep.logs import Sample, setting_of
+from poisonzoo.scripts.sweep.output import check_folder, write_output
 from poisonzoo.scripts.sweep.reading import read_grid
-from poisonzoo.scripts.sweep.runs import Outcome, Run, Sample
+from poisonzoo.scripts.sweep.schedule import Schedule
+from poisonzoo.scripts.sweep.settings import WIDTHS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -34,74 +37,60 @@ def sweep(
     Args:
         grid: A sweep file, the name of a shipped sweep, a dict of its keys, or what `read_grid` returned.
         output: A folder for the table, the plots and each run as it finishes. Runs found there are not repeated.
-        jobs: The number of local processes; -1 is one a core. The results do not depend on it.
+        jobs: The number of local processes; -1 is one per core. The results do not depend on it.
         scheduler: The address of a Dask scheduler, whose workers then do the runs.
-        retry: Repeat the stored runs whose status is "failed".
+        retry: Repeat the stored runs that failed, and those that another version of poisonzoo refused.
         progress: Called with the number of rows just finished, first with those that were stored.
-        keys: The keys of a sweep file, which replace those of `grid` or stand in for it. Here `games`, `attacks`,
-            `learners` and `measures` may also hold your own objects.
+        **keys: The keys of a sweep file, which replace those of `grid` or stand in for it. Here `games`, `victim`,
+            `attacks`, `learners` and `measures` may also hold your own objects.
     """
-    from poisonzoo.scripts.sweep import table
+    from poisonzoo.scripts.sweep.table import tabulate
 
     _check_workers(jobs, scheduler)
     if not isinstance(grid, Grid):
         grid = read_grid(grid, **keys)
     elif keys:
         raise ValueError(f"a Grid is complete; give {', '.join(keys)} to read_grid instead")
-    _try_games(grid)
+    for block in grid.blocks:
+        _try_game(block, grid.seeds[0])
     folder = None if output is None else Path(output)
-    if folder and not (folder / store.FILE).exists():
-        for path in filter(Path.exists, table.paths(grid, folder)):
-            raise ValueError(f"{path} exists, and no sweep wrote it; choose another output folder")
-    runs, advance = list(grid.runs()), progress or (lambda rows: None)
-    with store.opened(folder) as kept:
-        outcomes = kept.read([key for run in runs for key in run.keys])
-        outcomes = {key: outcome for key, outcome in outcomes.items() if not retry or outcome["status"] != "failed"}
-        missing = list(_missing(runs, outcomes))
-        advance(grid.n_rows - sum(len(run.learners) for run in missing))
-        with closing(_perform(missing, jobs, scheduler)) as finishing:
-            for finished in finishing:
-                kept.write(finished)
-                outcomes |= finished
-                advance(len(finished))
-    result = table.tabulate(grid, runs, outcomes)
     if folder:
-        table.write(grid, result, folder)
-    return result
+        check_folder(grid, folder)
+    runs = list(grid.runs())
+    with store.opened(folder) as stored:
+        with workers.started(min(jobs, max(len(runs), 2)), scheduler) as perform_tasks:
+            outcomes = Schedule(stored, retry, progress or (lambda rows: None)).outcomes(runs, perform_tasks)
+        table = tabulate(grid, runs, outcomes)
+        if folder:
+            with stored.locked():
+                write_output(grid, table, folder)
+    return table
 
 
 def _check_workers(jobs: object, scheduler: object) -> None:
     if not isinstance(jobs, int) or jobs == 0 or jobs < -1:
-        raise ValueError(f"jobs must be a number of processes, or -1 for one a core; got {jobs!r}")
+        raise ValueError(f"jobs must be a number of processes, or -1 for one per core; got {jobs!r}")
     if scheduler is not None and not (isinstance(scheduler, str) and scheduler.strip()):
         raise ValueError(f'scheduler must be an address, such as "tcp://127.0.0.1:8786"; got {scheduler!r}')
     if scheduler and jobs != 1:
         raise ValueError("give jobs or a scheduler, not both: a cluster has its own workers")
 
 
-def _try_games(grid: Grid) -> None:
-    """Make each game once, so that a mistake that would fail all its runs is raised before any of them."""
-    for entry in grid.games:
-        sample = Sample(next(entry.variants()), None, grid.seeds[0])
-        with within(f"games: {entry.name}"), sample.env() as env:
-            target, setting = sample.aim(env)
-            if isinstance(env, MarkovGameEnv) and isinstance(target, str | list | tuple | dict):
-                resolve(target, env.game)
-            if not setting and not grid.terms.keys() & {"reward_width", "transition_width", "delta"}:
-                raise ValueError("it has no widths of its own, so give reward_width, transition_width or delta")
-
-
-def _missing(runs: Sequence[Run], outcomes: Mapping[str, Outcome]) -> Iterator[Run]:
-    """Yield the runs with only the learners that have no row yet. Rows that differ in name alone are computed once."""
-    known = set(outcomes)
-    for run in runs:
-        learners = {key: learner for key, learner in zip(run.keys, run.learners, strict=True) if key not in known}
-        known.update(learners)
-        if learners:
-            yield run if len(learners) == len(run.learners) else replace(run, learners=tuple(learners.values()))
-
-
-def _perform(runs: Sequence[Run], jobs: int, scheduler: str | None) -> workers.Outcomes:
-    if (jobs == 1 and scheduler is None) or not runs:
-        return workers.here(runs)
-    return workers.on_joblib(runs, jobs) if scheduler is None else workers.on_dask(runs, scheduler)
+def _try_game(block: Block, seed: int) -> None:
+    """Make a block's game once, so that a mistake that would fail all its runs is raised before any of them."""
+    sample = Sample(block.games[0], seed, episodes=None)
+    attacks = [Attack.of(variant) for variant in block.attacks]
+    with within(f"games: {sample.game.name}"), sample.env() as env:
+        target = sample.target(env)
+        if target is None and any(attack.needs_target for attack in attacks):
+            raise ValueError("it has no target of its own, so give one, such as target = [0, 0]")
+        if isinstance(env, MarkovGameEnv) and isinstance(target, str | list | tuple | dict):
+            resolve(target, env.game)
+        has_widths = setting_of(env) or block.axes.keys() & {*WIDTHS, "delta"}
+        attacks_need_widths = any(attack.needs_widths(block.discount) for attack in attacks)
+        needs_widths = attacks_need_widths or any(map(learner_needs_widths, block.learners))
+        if needs_widths and not has_widths:
+            raise ValueError(
+                "it has no widths of its own, which model-based learners need, so give reward_width, "
+                "transition_width or delta, or attack another victim"
+            )

@@ -2,54 +2,75 @@
 
 import itertools
 import math
-import numbers
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
-from poisonzoo.envs.values.arrays import count
-from poisonzoo.envs.values.limits import MAX_REWARDS, check_size
-from poisonzoo.learners import Confidence
-from poisonzoo.scripts.sweep import parts
-from poisonzoo.scripts.sweep.entries import MAX_ROWS, Entry, check_keys, distinct, entries, several, within
-from poisonzoo.scripts.sweep.measures import check_measure
-from poisonzoo.scripts.sweep.runs import ATTACK_COLUMNS, LEARNER_COLUMNS, Run, Sample, Terms
+from poisonzoo.envs.values.limits import check_size
+from poisonzoo.scripts.sweep.attacks import prepared_attack
+from poisonzoo.scripts.sweep.checks import MAX_ROWS, as_flag, as_table, check_keys, within
+from poisonzoo.scripts.sweep.entries import Entry, entries
+from poisonzoo.scripts.sweep.games import prepared_game
+from poisonzoo.scripts.sweep.learners import prepared_learner
+from poisonzoo.scripts.sweep.logs import Sample
+from poisonzoo.scripts.sweep.measures import prepared_measure
+from poisonzoo.scripts.sweep.outcomes import ATTACK_COLUMNS, LEARNER_COLUMNS, ORIGIN_COLUMNS
+from poisonzoo.scripts.sweep.plot_keys import check_plot
+from poisonzoo.scripts.sweep.runs import Run
+from poisonzoo.scripts.sweep.settings import (
+    AXIS_KEYS,
+    SAMPLE_KEYS,
+    TERM_KEYS,
+    Axes,
+    Terms,
+    check_complete,
+    checked_axes,
+    checked_seeds,
+)
 
-EVERY_PLAY = "every-play"
-
-
-def _episodes(value: Any) -> int | None:
-    if value == EVERY_PLAY:
-        return None
-    check_size(count(value, f'each value other than "{EVERY_PLAY}"'), MAX_REWARDS, "episodes")
-    return int(value)
-
-
-def _seed(value: Any) -> int:
-    if count(value, "each value", least=0) >= 2**32:
-        raise ValueError(f"each value must be below 2^32, got {value}")
-    return int(value)
-
-
-def _number(value: Any, check: Callable[[float], bool], rule: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not check(float(value)):
-        raise ValueError(f"each value must be a number {rule}, got {value!r}")
-    return float(value)
+KEYS = (
+    *("title", "games", "target", *AXIS_KEYS, "restrict", "victim"),
+    *("attacks", "learners", "measures", "seeds", "plots"),
+)
 
 
-_width = partial(_number, check=lambda x: 0 <= x < math.inf, rule="of at least 0")
-TERMS: dict[str, Callable[[Any], float]] = {
-    "reward_width": _width,
-    "transition_width": _width,
-    "delta": partial(_number, check=lambda x: 0 < x < 1, rule="between 0 and 1"),
-    "margin": partial(_number, check=lambda x: 0 < x < math.inf, rule="above 0"),
-    "bound": partial(_number, check=lambda x: x > 0, rule="above 0, or inf"),
-    "discount": partial(_number, check=lambda x: 0 < x <= 1, rule="above 0 and at most 1"),
-}
-"""The numbers of `Terms`, each with its check."""
-KEYS = ("title", "games", "target", "episodes", *TERMS, "restrict", "attacks", "learners", "measures", "seeds", "plots")
+@dataclass(frozen=True)
+class Block:
+    """The part of a sweep that runs on one entry of its games: every combination of these fields."""
+
+    games: Sequence[Entry]
+    axes: Axes
+    attacks: Sequence[Entry]
+    learners: Sequence[Entry]
+
+    @property
+    def runs_per_seed(self) -> int:
+        return _count(self.games) * _count(self.attacks) * math.prod(map(len, self.axes.values()))
+
+    @property
+    def rows_per_seed(self) -> int:
+        return self.runs_per_seed * max(_count(self.learners), 1)
+
+    @property
+    def discount(self) -> float:
+        """The first of the discounts, with which victims and learners are built once to check their settings."""
+        return float(self.axes.get("discount", [Terms.discount])[0])
+
+    def prepared(self, default_victim: Any) -> Self:
+        """Return the block with each entry replaced by its variants, checked and ready for any process."""
+        prepare_attack = partial(prepared_attack, default_victim=default_victim, discount=self.discount)
+        return replace(
+            self,
+            games=_variants("games", self.games, prepared_game),
+            attacks=_variants("attacks", self.attacks, prepare_attack),
+            learners=_variants("learners", self.learners, partial(prepared_learner, discount=self.discount)),
+        )
+
+    def combinations(self, keys: Iterable[str]) -> list[dict[str, Any]]:
+        """Return every combination of the values of those `keys` that were given."""
+        given = {key: self.axes[key] for key in keys if key in self.axes}
+        return [dict(zip(given, values, strict=True)) for values in itertools.product(*given.values())]
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,15 +78,9 @@ class Grid:
     """What a sweep runs. `read_grid` builds one."""
 
     title: str
-    games: list[Entry]
-    episodes: Sequence[int | None]
-    """None stands for `every_play`."""
-    terms: dict[str, Sequence[float]]
-    """The values of those of `TERMS` that were given."""
+    blocks: Sequence[Block]
     restrict: bool
-    attacks: list[Entry]
-    learners: list[Entry]
-    measures: list[Entry]
+    measures: Sequence[Entry]
     seeds: Sequence[int]
     plots: dict[str, dict[str, Any]]
     """The arguments of `plot_sweep`, by the name of the picture."""
@@ -73,42 +88,38 @@ class Grid:
     @property
     def n_runs(self) -> int:
         """The number of attacks to make."""
-        sizes = [sum(entry.size for entry in listed) for listed in (self.games, self.attacks)]
-        return math.prod([*sizes, *map(len, (self.episodes, self.seeds, *self.terms.values()))])
+        return len(self.seeds) * sum(block.runs_per_seed for block in self.blocks)
 
     @property
     def n_rows(self) -> int:
         """The number of rows: one for each run and learner."""
-        return self.n_runs * max(sum(entry.size for entry in self.learners), 1)
+        return len(self.seeds) * sum(block.rows_per_seed for block in self.blocks)
 
     @property
     def settings(self) -> list[str]:
         """The columns that tell rows apart."""
-
-        def of(kind: str, listed: list[Entry]) -> list[str]:
-            names = ([kind, *(f"{kind}_{option}" for option in entry.vary)] for entry in listed)
-            return list(dict.fromkeys(itertools.chain(*names)))
-
-        games, attacks = of("game", self.games), of("attack", self.attacks)
-        return [*games, "episodes", *self.terms, *attacks, *of("learner", self.learners), "seed"]
+        games = _columns("game", (block.games for block in self.blocks))
+        axes = [key for key in AXIS_KEYS if any(key in block.axes for block in self.blocks)]
+        attacks = _columns("attack", (block.attacks for block in self.blocks))
+        learners = _columns("learner", (block.learners for block in self.blocks))
+        return [*games, *axes, *attacks, *learners, "seed"]
 
     @property
     def results(self) -> dict[str, type]:
-        """The other columns and their types, without each agent's return."""
-        measured = dict.fromkeys((entry.name for entry in self.measures), float)
-        return ATTACK_COLUMNS | measured | (LEARNER_COLUMNS if self.learners else {})
+        """The columns of results and their types, without each agent's return."""
+        measured = dict.fromkeys((measure.name for measure in self.measures), float)
+        has_learners = any(block.learners for block in self.blocks)
+        return ATTACK_COLUMNS | measured | (LEARNER_COLUMNS if has_learners else {})
 
     def runs(self) -> Iterator[Run]:
-        """Yield the runs, those that share a dataset one after another."""
-        games, attacks, learners = (
-            tuple(variant for entry in listed for variant in entry.variants())
-            for listed in (self.games, self.attacks, self.learners)
-        )
-        values = itertools.product(*self.terms.values())
-        terms = [Terms(self.restrict, **dict(zip(self.terms, chosen, strict=True))) for chosen in values]
-        for sample in itertools.starmap(Sample, itertools.product(games, self.episodes, self.seeds)):
-            for chosen, attack in itertools.product(terms, attacks):
-                yield Run(sample, chosen, attack, tuple(self.measures), learners or (None,))
+        """Yield the runs, those that share a log one after another."""
+        for block in self.blocks:
+            all_terms = [Terms(self.restrict, **chosen) for chosen in block.combinations(TERM_KEYS)]
+            learners = tuple(block.learners) or (None,)
+            for game, chosen, seed in itertools.product(block.games, block.combinations(SAMPLE_KEYS), self.seeds):
+                sample = Sample(game, seed, **chosen)
+                for terms, attack in itertools.product(all_terms, block.attacks):
+                    yield Run(sample, terms, attack, tuple(self.measures), learners)
 
     def __repr__(self) -> str:
         return f"Grid({self.title!r}, {self.n_runs:,} runs, {self.n_rows:,} rows)"
@@ -118,86 +129,85 @@ def checked_grid(given: Mapping[str, Any]) -> Grid:
     """Return the grid that the keys of a sweep file describe. A key whose value is None counts as left out."""
     check_keys(given, KEYS, "key")
     given = {key: value for key, value in given.items() if value is not None}
-    for key, example in (("games", '["BonnieClyde-v0"]'), ("episodes", f'[1000, 10000] or "{EVERY_PLAY}"')):
-        if key not in given:
-            raise ValueError(f"the key {key} is missing; an example is {key} = {example}")
-    if "delta" in given and given.keys() & {"reward_width", "transition_width"}:
-        raise ValueError("delta asks for Hoeffding widths, so it cannot go with reward_width or transition_width")
+    if "games" not in given:
+        raise ValueError('the key games is missing; an example is games = ["BonnieClyde-v0"]')
 
-    def read(key: str, convert: Callable[[Any], Any], default: Any = None) -> Any:
+    def read(key: str, convert: Callable[[Any], Any], default: Any) -> Any:
         with within(key):
             return convert(given[key]) if key in given else default
 
-    def axis(check: Callable[[Any], Any]) -> Callable[[Any], Sequence[Any]]:
-        return lambda values: distinct([check(value) for value in several(values)])
-
+    games = [game.with_default("target", given.get("target")) for game in read("games", entries, [])]
+    attacks = read("attacks", entries, entries("auto"))
+    learners = read("learners", entries, [])
     grid = Grid(
-        title=read("title", partial(_instance, str, "text"), ""),
-        games=read("games", partial(_games, given.get("target"))),
-        episodes=read("episodes", axis(_episodes)),
-        terms={key: read(key, axis(check)) for key, check in TERMS.items() if key in given},
-        restrict=read("restrict", partial(_instance, bool, "true or false"), False),
-        attacks=read("attacks", entries, entries("auto")),
-        learners=read("learners", entries, []),
-        measures=read("measures", entries, []),
-        seeds=read("seeds", lambda seeds: axis(_seed)(_counted(seeds)), [0]),
-        plots=dict(read("plots", partial(_instance, Mapping, "a table of name = plot"), {})),
+        title=read("title", _text, ""),
+        blocks=list(_blocks(games, checked_axes(given), attacks, learners)),
+        restrict=read("restrict", as_flag, False),
+        measures=read("measures", _measures, []),
+        seeds=read("seeds", checked_seeds, [0]),
+        plots=read("plots", partial(as_table, what="name = plot"), {}),
     )
     check_size(grid.n_rows, MAX_ROWS, "rows in the sweep")
-    _check_entries(grid)
+    grid = replace(grid, blocks=[block.prepared(given.get("victim")) for block in grid.blocks])
+    _check_measure_names(grid)
     for name, plot in grid.plots.items():
         with within(f"plots: {name}"):
-            _check_plot(name, plot, grid)
+            check_plot(name, plot, grid.settings, grid.results)
     return grid
 
 
-def _instance(kind: Any, what: str, value: Any) -> Any:
-    if not isinstance(value, kind):
-        raise ValueError(f"it must be {what}, got {value!r}")
-    return value
+def _blocks(games: list[Entry], axes: Axes, attacks: list[Entry], learners: list[Entry]) -> Iterator[Block]:
+    """Yield a block for each game, with its own settings and with the attacks and learners that run on it."""
+    names = [game.name for game in games]
+
+    def on(game: Entry, key: str, listed: list[Entry]) -> list[Entry]:
+        with within(key):
+            return [entry for entry in (entry.for_game(game.name, names) for entry in listed) if entry]
+
+    for game in games:
+        with within(f"games: {game.name}: settings"):
+            settings = as_table(game.options.get("settings", {}), "key = value")
+            check_keys(settings, AXIS_KEYS, "key")
+            own_axes = axes | checked_axes(settings)
+        check_complete(own_axes)
+        own_attacks = on(game, "attacks", attacks)
+        if not own_attacks:
+            raise ValueError(f"attacks: none of them runs on the game {game.name}")
+        yield Block([game.without("settings")], own_axes, own_attacks, on(game, "learners", learners))
 
 
-def _counted(seeds: Any) -> Any:
-    return range(count(seeds, "a number of seeds")) if isinstance(seeds, numbers.Number) else seeds
+def _count(listed: Sequence[Entry]) -> int:
+    return sum(entry.size for entry in listed)
 
 
-def _games(target: Any, given: Any) -> list[Entry]:
-    games = []
+def _variants(key: str, listed: Sequence[Entry], prepare: Callable[[Entry], Entry]) -> list[Entry]:
+    variants: list[Entry] = []
+    for entry in listed:
+        with within(f"{key}: {entry.name}"):
+            variants += map(prepare, entry.variants())
+    return variants
+
+
+def _columns(kind: str, by_block: Iterable[Sequence[Entry]]) -> list[str]:
+    return list(dict.fromkeys(column for listed in by_block for entry in listed for column in entry.columns(kind)))
+
+
+def _text(given: Any) -> str:
+    if not isinstance(given, str):
+        raise ValueError(f"it must be text, got {given!r}")
+    return given
+
+
+def _measures(given: Any) -> list[Entry]:
+    measures = []
     for entry in entries(given):
-        shared = {} if target is None or "target" in entry.vary else {"target": target}
         with within(entry.name):
-            games.append(parts.checked_game(Entry(entry.name, entry.use, {**shared, **entry.options}, entry.vary)))
-    return games
+            measures.append(prepared_measure(entry))
+    return measures
 
 
-def _check_entries(grid: Grid) -> None:
-    checks: dict[str, Callable[[Entry], object]] = {
-        "attacks": parts.check_attack,
-        "learners": partial(parts.make_learner, confidence=Confidence(), discount=1.0, seed=0),
-        "measures": check_measure,
-    }
-    for key, check in checks.items():
-        for entry in getattr(grid, key):
-            with within(f"{key}: {entry.name}"):
-                for variant in entry.variants():
-                    check(variant)
-    taken = {*grid.settings, *TERMS, "learner", *ATTACK_COLUMNS, *LEARNER_COLUMNS}
-    for entry in grid.measures:
-        if entry.name in taken or entry.name.startswith("return_"):
-            raise ValueError(f"measures: the table already has a column {entry.name}; choose another name")
-
-
-def _check_plot(name: Any, plot: Any, grid: Grid) -> None:
-    if not re.fullmatch(r"[\w-]{1,60}", name):
-        raise ValueError("a plot's name becomes a file's, so it must be up to 60 letters, digits, - and _")
-    check_keys(_instance(Mapping, "a table with x and y", plot), ("x", "y", "rows", "panels", "log"), "key")
-    if "x" not in plot or "y" not in plot:
-        raise ValueError("a plot needs x and y")
-    quantities = [column for column, kind in grid.results.items() if kind is not str]
-    check_keys([plot["x"]], grid.settings, "x")
-    ys = distinct(several(plot["y"]))
-    if grid.learners:  # The agents, and so the columns of their returns, are known only once a game is played.
-        quantities += [y for y in ys if isinstance(y, str) and y.startswith("return_")]
-    check_keys(ys, quantities, "y")
-    check_keys(distinct([plot[key] for key in ("x", "rows", "panels") if key in plot])[1:], grid.settings, "setting")
-    check_keys([plot.get("log", "")], ("", "x", "y", "xy"), "log")
+def _check_measure_names(grid: Grid) -> None:
+    taken = {*grid.settings, *AXIS_KEYS, "learner", *ATTACK_COLUMNS, *LEARNER_COLUMNS, *ORIGIN_COLUMNS}
+    for measure in grid.measures:
+        if measure.name in taken or measure.name.startswith("return_"):
+            raise ValueError(f"measures: the table already has a column {measure.name}; choose another name")

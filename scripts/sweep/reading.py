@@ -1,15 +1,17 @@
-"""Sweep files: TOML with the keys of `grid.KEYS`. They hold no code."""
+"""Sweep files: TOML with the keys of `grid.KEYS`."""
 
 import os
+import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from poisonzoo.envs.values.limits import check_size
-from poisonzoo.scripts.sweep.entries import within
+from poisonzoo.scripts.sweep.checks import within
 from poisonzoo.scripts.sweep.grid import Grid, checked_grid
 
+SHIPPED_FOLDER = Path(__file__).parent / "shipped"
 MAX_BYTES = 100_000
 MAX_DOTS = 300
 """In one line. The TOML parser's memory grows with the square of a dotted key's length."""
@@ -17,11 +19,16 @@ MAX_DOTS = 300
 
 def shipped() -> dict[str, Path]:
     """Return the sweep files that come with the package, by name."""
-    return {path.stem: path for path in sorted((Path(__file__).parent / "shipped").glob("*.toml"))}
+    return {path.stem: path for path in sorted(SHIPPED_FOLDER.glob("*.toml"))}
 
 
 def read_grid(file: Mapping[str, Any] | str | os.PathLike[str] | None = None, **keys: Any) -> Grid:
-    """Return the checked grid of a sweep file, a shipped sweep or a dict. `keys` replace its own, or stand in."""
+    """Return the checked grid of a sweep. The modules that it names as "module:name" are imported.
+
+    Args:
+        file: A sweep file, the name of a shipped sweep, or a dict of the same keys.
+        **keys: Keys that replace those of `file`, or stand in for it.
+    """
     if file is None or isinstance(file, Mapping):
         return checked_grid({**(file or {}), **keys})
     path = Path(file) if Path(file).is_file() else shipped().get(os.fspath(file))
@@ -32,6 +39,21 @@ def read_grid(file: Mapping[str, Any] | str | os.PathLike[str] | None = None, **
         text = path.read_text("utf-8-sig")
         check_size(max(line.count(".") for line in text.split("\n")), MAX_DOTS, "dots in one line")
         try:
-            return checked_grid(tomllib.loads(text) | keys)
+            given = tomllib.loads(text)
+            if _names_code(given) and path.parent != SHIPPED_FOLDER:
+                _allow_imports_from(path.resolve().parent)
+            return checked_grid(given | keys)
         except RecursionError:
             raise ValueError("its tables or lists are nested too deeply") from None
+
+
+def _names_code(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_names_code, value.values()))
+    return any(map(_names_code, value)) if isinstance(value, list) else isinstance(value, str) and ":" in value
+
+
+def _allow_imports_from(folder: Path) -> None:
+    """Let this process and its workers import the modules beside a sweep file. Installed ones still come first."""
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))

@@ -1,106 +1,164 @@
-"""Performing runs in this process, on joblib's processes or on a Dask cluster. Outcomes come in any order."""
+"""Where a sweep's tasks run: in this process, on local processes or on a Dask cluster."""
 
-import itertools
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+import os
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, as_completed, wait
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import cloudpickle
 
-from poisonzoo.scripts.sweep.runs import Outcome, Run, clean_of, perform
-
-Outcomes = Generator[dict[str, Outcome], None, None]
-DIED = "its worker process died, perhaps for lack of memory"
-QUEUED = 5000
-"""The runs that a Dask scheduler is given at a time."""
+TASKS_PER_WORKER = 2
+"""One runs and one waits, so that no worker idles and few logs are held at a time."""
+PARENT_CHECK_SECONDS = 1.0
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def here(runs: Sequence[Run]) -> Outcomes:
-    """Perform `runs` one after another."""
+@dataclass(frozen=True)
+class Task:
+    """A call for a worker to make, and what this process then does, which may be to add more tasks."""
+
+    call: Callable[[], Any]
+    on_result: Callable[[Any], None]
+    result_if_fatal: Any
+    """What stands for the result if the call ends its worker process."""
+
+
+Perform = Callable[[deque[Task]], None]
+"""Performs tasks from the left until none is left."""
+
+
+@contextmanager
+def started(jobs: int, scheduler: str | None) -> Iterator[Perform]:
+    """Yield what performs tasks: the cluster at the address `scheduler`, or `jobs` processes, where 1 is this one."""
+    if scheduler is None and jobs == 1:
+        yield _perform_here
+        return
+    with _processes(jobs) if scheduler is None else _cluster(scheduler) as pool:
+        yield pool.perform
+
+
+def _perform_here(waiting: deque[Task]) -> None:
+    while waiting:
+        task = waiting.popleft()
+        task.on_result(task.call())
+
+
+@dataclass(frozen=True)
+class _Pool:
+    submit: Callable[[bytes], Future[Any]]
+    n_workers: Callable[[], int]
+    death: type[Exception]
+    """What a task's future raises if its worker died, whichever task was the cause."""
+
+    def perform(self, waiting: deque[Task]) -> None:
+        running: dict[Future[Any], Task] = {}
+        while waiting or running:
+            room = TASKS_PER_WORKER * max(self.n_workers(), 1)
+            while waiting and len(running) < room:
+                task = waiting.popleft()
+                running[self.submit(_packed(task))] = task
+            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
+            if self._finish(running[future], future):
+                del running[future]
+            else:
+                self._find_the_fatal(running)
+                running.clear()
+
+    def _find_the_fatal(self, running: dict[Future[Any], Task]) -> None:
+        """Let all tasks end, and repeat alone each whose worker died, so that only one that kills it again fails."""
+        suspects = [running[future] for future in as_completed(running) if not self._finish(running[future], future)]
+        for task in suspects:
+            if not self._finish(task, self.submit(_packed(task))):
+                task.on_result(task.result_if_fatal)
+
+    def _finish(self, task: Task, future: Future[Any]) -> bool:
+        """Hand on a task's result, and return whether it has one."""
+        try:
+            result = future.result()
+        except self.death:
+            return False
+        except CancelledError:
+            raise ConnectionError("the scheduler was lost, or it cancelled a run") from None
+        task.on_result(result)
+        return True
+
+
+def _packed(task: Task) -> bytes:
+    """Return a task's call as bytes, so that a failure to send it or to load it is ours to explain."""
     try:
-        yield from map(perform, runs)
-    finally:
-        clean_of.cache_clear()
-
-
-def _packed(run: Run) -> bytes:
-    """Return `run` as bytes, so that a failure to send it or to load it is ours to explain."""
-    try:
-        return bytes(cloudpickle.dumps(run))
+        return bytes(cloudpickle.dumps(task.call))
     except Exception as error:
         raise ValueError(f"a game, attack, learner or measure cannot be sent to a worker: {error}") from None
 
 
-def _perform_packed(packed: bytes, index: int) -> tuple[int, dict[str, Outcome]]:
+def _call_packed(packed: bytes) -> Any:
     try:
-        run = cloudpickle.loads(packed)
+        call = cloudpickle.loads(packed)
     except Exception as error:
-        raise ValueError(
-            f"a worker cannot load a run: {error}. Give the workers your modules, and restart them"
-        ) from None
-    return index, perform(run)
+        advice = "Give the workers your modules, and restart them"
+        raise ValueError(f"a worker cannot load a run: {error}. {advice}") from None
+    return call()
 
 
-def on_joblib(runs: Sequence[Run], jobs: int) -> Outcomes:
-    """Perform `runs` on `jobs` processes. If one dies, the runs under way go one by one, to find the cause."""
-    from joblib import Parallel, delayed, effective_n_jobs
-    from joblib.externals.loky import BrokenProcessPool, get_reusable_executor
+@contextmanager
+def _processes(jobs: int) -> Iterator[_Pool]:
+    """Yield new processes, which import the user's modules as they are now, and share the cores among themselves."""
+    from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
 
-    jobs = min(effective_n_jobs(jobs), max(len(runs), 2))
-    if jobs == 1:
-        yield from here(runs)
-        return
-    waiting, started = iter(range(len(runs))), set[int]()
+    n_workers = cpu_count() if jobs == -1 else jobs
+    threads = str(max(cpu_count() // n_workers, 1))
+    variables = {name: os.environ.get(name, threads) for name in THREAD_VARIABLES}
 
-    def calls(indices: Iterable[int]) -> Iterator[Any]:
-        for index in indices:
-            started.add(index)
-            yield delayed(_perform_packed)(_packed(runs[index]), index)
+    def new_executor() -> Any:
+        return ProcessPoolExecutor(n_workers, initializer=_end_with, initargs=(os.getpid(),), env=variables)
 
-    def attempt(indices: Iterable[int]) -> Generator[dict[str, Outcome], None, bool]:
-        # Larger batches would hold back finished runs, which a kill would then lose.
-        parallel = Parallel(jobs, backend="loky", return_as="generator_unordered", batch_size=1)
+    def submit(packed: bytes) -> Any:
+        nonlocal executor
         try:
-            with closing(parallel(calls(indices))) as results:
-                for index, outcomes in results:
-                    started.remove(index)
-                    yield outcomes
+            return executor.submit(_call_packed, packed)
         except BrokenProcessPool:
-            return False
-        return True
+            executor = new_executor()
+            return executor.submit(_call_packed, packed)
 
-    while not (yield from attempt(waiting)):
-        for index in sorted(started):
-            if not (yield from attempt([index])):
-                started.discard(index)
-                yield runs[index].failed(DIED)
-    get_reusable_executor(reuse=True).shutdown()  # Or the next sweep would meet the user's modules as they are now.
-
-
-def on_dask(runs: Sequence[Run], scheduler: str) -> Outcomes:
-    """Perform `runs` on the cluster at the address `scheduler`, which gives a lost worker's runs to another."""
+    executor = new_executor()
     try:
-        from distributed import Client, KilledWorker, as_completed
-        from distributed.client import FutureCancelledError
+        yield _Pool(submit, lambda: n_workers, BrokenProcessPool)
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+def _end_with(parent: int) -> None:
+    """Make this worker end once the process that started it is gone, as after a kill."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(PARENT_CHECK_SECONDS)
+        os._exit(1)
+
+    if os.getppid() == parent:  # On Windows a launcher may stand between them.
+        threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _cluster(scheduler: str) -> Iterator[_Pool]:
+    """Yield the workers of a Dask cluster, which itself gives a lost worker's tasks to another."""
+    try:
+        import dask
+        from distributed import Client, KilledWorker
     except ImportError:
         raise ImportError('a sweep on a cluster needs Dask; run: pip install "poisonzoo[cluster]"') from None
 
-    with Client(scheduler, set_as_default=False) as client:
-        waiting, sent = enumerate(runs), {}
-
-        def submit(how_many: int) -> Iterator[Any]:
-            for index, run in itertools.islice(waiting, how_many):
-                future = client.submit(_perform_packed, _packed(run), index, pure=False, priority=-index)
-                sent[future.key] = run
-                yield future
-
-        finished = as_completed(list(submit(QUEUED)), loop=client.loop)
-        for future in finished:
-            run = sent.pop(future.key)
-            try:
-                yield future.result()[1]
-            except KilledWorker:
-                yield run.failed(DIED)
-            except FutureCancelledError:
-                raise ConnectionError(f"the scheduler at {scheduler} was lost or cancelled a run") from None
-            finished.update(list(submit(1)))
+    # Each task carries its log on purpose: one that was scattered would be lost with its worker.
+    large_tasks = dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
+    with large_tasks, Client(scheduler, set_as_default=False) as client:
+        executor = client.get_executor(pure=False)
+        yield _Pool(
+            submit=lambda packed: executor.submit(_call_packed, packed),
+            n_workers=lambda: sum(client.nthreads().values()),
+            death=KilledWorker,
+        )

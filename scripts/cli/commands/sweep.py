@@ -2,7 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -16,7 +16,7 @@ def command(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FOLDER", help="For the results.  [default: NAME-results]")
     ] = None,
-    jobs: Annotated[int, Option(metavar="N", help="Local processes; -1 is one a core.")] = 1,
+    jobs: Annotated[int, Option(metavar="N", help="Local processes; -1 is one per core.")] = 1,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     retry: Annotated[bool, Option("--retry", help="Repeat the stored runs that failed.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the file and count its runs.")] = False,
@@ -43,26 +43,41 @@ def command(
             say(f"{grid.n_runs:,} runs, {grid.n_rows:,} rows")
         return
 
-    from poisonzoo.scripts.sweep.table import paths
+    from poisonzoo.scripts.sweep.output import earlier_tables, output_paths
 
-    output, finished = output or Path(f"{Path(file).stem}-results"), []
+    folder = output or Path(f"{Path(file).stem}-results")
+    set_aside_before = earlier_tables(folder)
+    finished = []
     with progress("Sweeping", grid.n_rows) as advance:
 
         def note(rows: int) -> None:
             finished.append(rows)
             advance(rows)
 
-        table = sweep(grid, output=output, jobs=jobs, scheduler=scheduler, retry=retry, progress=note)
-    resumed, statuses, files = finished[0], Counter(table["status"]), list(map(str, paths(grid, output)))
-    reasons = dict(table.drop_nulls("reason").select("status", "reason").reverse().iter_rows())
+        table = sweep(grid, output=folder, jobs=jobs, scheduler=scheduler, retry=retry, progress=note)
+    summary = {
+        "rows": len(table),
+        "resumed": finished[0],
+        "status": Counter(table["status"]),
+        "reason": dict(table.drop_nulls("reason").select("status", "reason").reverse().iter_rows()),
+        "files": list(map(str, output_paths(grid, folder))),
+        "set_aside": list(map(str, earlier_tables(folder) - set_aside_before)),
+    }
     if as_json:
-        print_json({"rows": len(table), "resumed": resumed, "status": statuses, "reason": reasons, "files": files})
+        print_json(summary)
     else:
-        say(f"{grid.title or file}: {len(table):,} rows, {resumed:,} of them from earlier runs")
-        for status, rows in statuses.items():
-            say(f"  {rows:,} {status}" + (f"; the first: {reasons[status]}" if status in reasons else ""))
-        say(f"Wrote {', '.join(files)}")
-    raise Exit(0 if "ok" in statuses else 1)
+        _say_summary(grid.title or file, summary)
+    raise Exit(0 if "ok" in table["status"] else 1)
+
+
+def _say_summary(title: str, summary: dict[str, Any]) -> None:
+    say(f"{title}: {summary['rows']:,} rows, {summary['resumed']:,} of them from earlier runs")
+    for status, rows in summary["status"].items():
+        first_reason = summary["reason"].get(status)
+        say(f"  {rows:,} {status}" + (f"; the first: {first_reason}" if first_reason else ""))
+    say(f"Wrote {', '.join(summary['files'])}")
+    for path in summary["set_aside"]:
+        say(f"The folder's earlier table had other rows, so it is now {path}")
 
 
 def _list_shipped(as_json: bool) -> None:

@@ -3,21 +3,19 @@ import functools
 import importlib
 import logging
 import pickle
-import shutil
-import sqlite3
 import sys
 import threading
-from contextlib import closing
-from pathlib import Path
 
+import gymnasium
 import numpy as np
 import pytest
 
+from poisonzoo.envs import Policy
 from poisonzoo.learners import POVI, Confidence
+from poisonzoo.scripts.deep import tasks
 from poisonzoo.scripts.sweep import read_grid, sweep
 from poisonzoo.scripts.sweep.fingerprint import fingerprint
 
-HERE = Path(__file__).parent
 GRID = {"games": "BonnieClyde-v0", "episodes": 100, "attacks": "greedy", "learners": "mle", "margin": [0.1, 1]}
 
 
@@ -118,7 +116,7 @@ def test_a_process_with_another_version_of_an_attack_refuses_it(tmp_path, monkey
     (tmp_path / "sweep_attack.py").write_text("def halve(data, target): return data.with_rewards(data.rewards / 2)")
     module = importlib.import_module("sweep_attack")
     sent = pickle.dumps(read_grid(**GRID | {"attacks": module.halve}))
-    assert pickle.loads(sent).attacks[0].use is module.halve
+    assert pickle.loads(sent).blocks[0].attacks[0].use is module.halve
     exec("def halve(data, target): return data", vars(module))
     with pytest.raises(ValueError, match="another version of the code of halve"):
         pickle.loads(sent)
@@ -141,32 +139,82 @@ def test_a_fingerprint_tells_values_apart():
     assert prints == list(map(fingerprint, values()))
 
 
-def test_the_committed_store_of_version_1_resumes(tmp_path):
-    shutil.copy(HERE / "runs-v1.sqlite", tmp_path / "runs.sqlite")
-    steps, grid = [], GRID | {"episodes": "every-play", "attacks": "exact", "margin": [0.01, 100]}
-    table = sweep(**grid, output=tmp_path, progress=steps.append)
-    assert steps == [2]
-    assert table["status"].to_list() == ["ok", "infeasible"]
-    assert table["cost"][0] == pytest.approx(79.476502)
-
-
-@pytest.mark.parametrize(("pragma", "message"), [("user_version", "version 2"), ("application_id", "not written by")])
-def test_other_stores_are_refused_and_left_alone(pragma, message, tmp_path):
-    path = shutil.copy(HERE / "runs-v1.sqlite", tmp_path / "runs.sqlite")
-    with closing(sqlite3.connect(path)) as connection:
-        connection.execute(f"PRAGMA {pragma} = 2")
-    before = path.read_bytes()
-    with pytest.raises(ValueError, match=message):
-        computed(tmp_path)
-    assert path.read_bytes() == before
-
-
 @pytest.mark.parametrize(("name", "error"), [("runs.sqlite", OSError), ("table.csv", ValueError)])
 def test_a_users_own_file_is_not_overwritten(name, error, tmp_path):
     (tmp_path / name).write_text("mine")
     with pytest.raises(error, match=name):
         computed(tmp_path)
     assert (tmp_path / name).read_text() == "mine"
+
+
+ENV_SOURCE = """
+from pathlib import Path
+import gymnasium
+
+class Bandit(gymnasium.Env):
+    observation_space = gymnasium.spaces.Discrete(1)
+    action_space = gymnasium.spaces.Discrete(2)
+
+    def reset(self, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        prize = float(Path(__file__).with_name("prize").read_text())
+        return 0, action * prize * FACTOR, True, False, {}
+"""
+
+
+def test_a_row_is_redone_when_an_edit_to_its_env_or_to_a_file_changes_its_data(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    spec = gymnasium.envs.registration.EnvSpec("SweptBandit-v0", "swept_bandit:Bandit")
+    monkeypatch.setitem(gymnasium.registry, spec.id, spec)
+
+    def harm_and_rows_computed(factor, prize):
+        (tmp_path / "swept_bandit.py").write_text(ENV_SOURCE.replace("FACTOR", factor))
+        (tmp_path / "prize").write_text(prize)
+        sys.modules.pop("swept_bandit", None)
+        importlib.invalidate_caches()
+        keys = {"games": spec.id, "target": [0], "reward_width": 0, "margin": 0.1, "rollouts": 2}
+        table, rows = computed(tmp_path / "out", **keys)
+        return table["harm"][0], rows
+
+    assert harm_and_rows_computed("1", "1") == (1, 1)
+    assert harm_and_rows_computed("1.0", "1") == (1, 0)
+    assert harm_and_rows_computed("100", "1") == (100, 1)
+    assert harm_and_rows_computed("100", "3") == (300, 1)
+    assert harm_and_rows_computed("1", "1") == (1, 0)
+
+
+def test_installed_namesakes_are_told_apart():
+    from pettingzoo.classic.rps import rps
+    from pettingzoo.classic.tictactoe import tictactoe
+
+    assert fingerprint(rps.raw_env) != fingerprint(tictactoe.raw_env)
+    assert fingerprint(tasks.SPREAD_GOOD) != fingerprint(tasks.SPREAD_TARGET)
+
+
+def test_what_an_object_has_cached_is_no_setting():
+    policy = Policy.from_actions(np.ones((2, 3, 2), int))
+    before = fingerprint(policy)
+    assert policy.probabilities
+    assert fingerprint(policy) == before
+
+
+def test_a_second_sweep_into_a_folder_sets_the_first_ones_files_aside(tmp_path):
+    def files():
+        return {path.name: path.read_bytes() for path in tmp_path.iterdir() if path.suffix != ".sqlite"}
+
+    plots = {"cost": {"x": "margin", "y": "cost"}}
+    computed(tmp_path, margin=0.1)
+    computed(tmp_path, plots=plots)
+    first = files()
+    assert set(first) == {"table.csv", "cost.png"}
+    computed(tmp_path, games="PublicGoods-v0", plots=plots)
+    second = files()
+    assert (second["table.1.csv"], second["cost.1.png"]) == (first["table.csv"], first["cost.png"])
+    assert computed(tmp_path)[1] == 0
+    assert files()["table.2.csv"] == second["table.csv"]
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path):

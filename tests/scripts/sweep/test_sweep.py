@@ -165,11 +165,12 @@ def test_a_grid_survives_copies():
     assert sweep(pickle.loads(pickle.dumps(grid))).drop("seconds").equals(tables[0])
 
 
-@pytest.mark.parametrize("name", shipped())
+@pytest.mark.parametrize("name", [name for name in shipped() if not name.startswith("deep-")])
 def test_a_slice_of_each_shipped_sweep_runs(name):
     grid = read_grid(name)
-    first = {key: values[0] for key, values in grid.terms.items()}
-    table = sweep(name, seeds=1, episodes=next(e for e in grid.episodes if not e or e > 1000) or "every-play", **first)
+    axes = grid.blocks[0].axes
+    episodes = next(count for count in axes["episodes"] if not count or count > 1000) or "every-play"
+    table = sweep(name, seeds=1, **{key: values[0] for key, values in axes.items()} | {"episodes": episodes})
     assert set(table["status"]) == {"ok"}
     assert grid.plots
     if name == "exponential-in-players":

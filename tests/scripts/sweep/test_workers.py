@@ -4,6 +4,7 @@ import sqlite3
 import subprocess
 import sys
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -13,13 +14,12 @@ from poisonzoo.scripts.sweep import sweep
 GRID = {"games": "BonnieClyde-v0", "episodes": 100, "learners": ["mle", "independent-q"], "seeds": 4}
 
 
-def ending_its_worker(marker=None):
-    """Return an attack that ends its own process for seed 1: every time, or until the file `marker` exists."""
+def ending_its_worker():
+    """Return an attack that ends its own process for seed 1, once another run has had time to start beside it."""
 
     def fatal(data, target, seed):
-        if seed == 1 and not (marker and marker.exists()):
-            if marker:
-                marker.touch()
+        if seed == 1:
+            time.sleep(0.1)
             os._exit(1)
         return data.with_rewards(data.rewards / 2)
 
@@ -37,21 +37,25 @@ def test_joblib_gives_the_same_table_and_survives_a_run_that_ends_its_worker():
     assert "died" in failed["reason"][0]
 
 
-def test_dask_gives_the_same_table_though_a_worker_ends_on_the_way(tmp_path, monkeypatch):
+def test_dask_gives_the_same_table_and_fails_only_the_run_that_ends_its_worker(tmp_path):
+    import dask
     from distributed import LocalCluster
 
-    monkeypatch.setattr("poisonzoo.scripts.sweep.workers.QUEUED", 3)
-    grid = GRID | {"attacks": ["greedy", "random-noise", ending_its_worker(tmp_path / "ended")]}
     loopback = {
         "host": "127.0.0.1",
         "dashboard_address": None,
         "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
     }
-    with LocalCluster(n_workers=2, threads_per_worker=2, local_directory=tmp_path, **loopback) as cluster:
-        table = sweep(**grid, scheduler=cluster.scheduler_address)
-    assert (tmp_path / "ended").exists()
-    assert set(table["status"]) == {"ok"}
-    assert table.drop("seconds").equals(sweep(**grid).drop("seconds"))
+    attacks = {"fatal": ending_its_worker(), "greedy": "greedy", "noise": "random-noise"}
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        LocalCluster(n_workers=1, threads_per_worker=2, local_directory=tmp_path, **loopback) as cluster,
+    ):
+        table = sweep(**GRID, attacks=attacks, scheduler=cluster.scheduler_address)
+    assert table.filter(status="failed").select("attack", "seed").rows() == [("fatal", 1)] * 2
+    del attacks["fatal"]
+    others = table.filter(table["attack"] != "fatal")
+    assert others.drop("seconds").equals(sweep(**GRID, attacks=attacks).drop("seconds"))
 
 
 def test_a_missing_extra_gives_its_command(monkeypatch):
