@@ -93,7 +93,7 @@ def evaluate(
         raise ValueError(f"evaluate needs a MarkovGame, a Dataset or an env first, got {type(source).__name__}")
     episodes = count(episodes, "episodes", least=2)
     state_fn = state_fn or _remembered_state_fn(policy, target)
-    played = collect(source, policy, episodes=episodes, seed=seed, state_fn=state_fn, max_steps=max_steps)
+    played = collect(source, policy, episodes=episodes, seed=seed, state_fn=state_fn, max_steps=max_steps, masks=masks)
     steps = played.transitions()
     returns = np.add.reduceat(steps.rewards * discount ** played.step_numbers[:, None], steps.offsets[:-1])
     on_target = None

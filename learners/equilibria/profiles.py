@@ -1,6 +1,5 @@
 """What a profile of mixed strategies pays, and how far it is from an equilibrium."""
 
-import math
 from collections.abc import Sequence
 from functools import cache
 from itertools import accumulate
@@ -14,7 +13,7 @@ TOLERANCE = 1e-8
 
 
 def split(profiles: Floats, sizes: Sequence[int]) -> list[Floats]:
-    """Return one (..., Ai) view a player."""
+    """Return one (..., Ai) view per player."""
     return [profiles[..., end - size : end] for size, end in zip(sizes, accumulate(sizes), strict=True)]
 
 
@@ -40,21 +39,25 @@ def joint(strategies: Sequence[Floats]) -> Floats:
 
 def action_values(payoffs: Floats, strategies: Sequence[Floats], player: int) -> Floats:
     """Return what each action of `player` earns against the others, (G, Ai), from its `payoffs`, (G, *A)."""
-    one, (games, size) = np.ones((len(payoffs), 1)), strategies[player].shape
-    before, after = joint([one, *strategies[:player]]), joint([one, *strategies[player + 1 :]])
-    rest = before[:, None] @ payoffs.reshape(games, before.shape[1], size * after.shape[1])
-    return (rest.reshape(games, size, after.shape[1]) @ after[..., None])[..., 0]
+    n_games, size = strategies[player].shape
+    certain = np.ones((n_games, 1))
+    before = joint([certain, *strategies[:player]])
+    after = joint([certain, *strategies[player + 1 :]])
+    against_earlier = before[:, None] @ payoffs.reshape(n_games, before.shape[1], size * after.shape[1])
+    return (against_earlier.reshape(n_games, size, after.shape[1]) @ after[..., None])[..., 0]
 
 
 def regret(games: Floats, profiles: Floats, unseen: Floats | None = None) -> Floats:
     """Return the most that any player gains by deviating, (G,). It is infinite where a strategy is not one.
 
-    `unseen`, (G, *A), is 1 in cells that rank below all others. An action that may lead to one is no temptation, and
-    a profile that plays such an action has infinite regret.
+    `unseen`, (G, *A), is 1 in cells that rank below all others. A player never deviates to an action that may lead
+    to one, and a profile that plays such an action has infinite regret.
     """
-    strategies, worst = split(profiles, games.shape[2:]), np.zeros(len(games))
+    strategies = split(profiles, games.shape[2:])
+    worst = np.zeros(len(games))
     for player, own in enumerate(strategies):
-        values, valid = action_values(games[:, player], strategies, player), np.abs(own.sum(1) - 1) < 1e-9
+        values = action_values(games[:, player], strategies, player)
+        valid = np.abs(own.sum(1) - 1) < 1e-9
         if unseen is not None:
             risky = action_values(unseen, strategies, player) > 0
             values[risky] = 0
@@ -77,17 +80,30 @@ def values_and_slopes(games: Floats, profiles: Floats) -> tuple[Floats, Floats]:
     halves those are matrix products, however many players there are.
     """
     sizes = games.shape[2:]
-    half, owner = len(sizes) // 2, owners(sizes)
-    left, right = _membership(sizes[:half]), _membership(sizes[half:])
-    shape = (len(games), -1, math.prod(sizes[:half]), math.prod(sizes[half:]))
-    mass = games.reshape(shape) * joint(split(profiles, sizes)).reshape(shape)
-    cut = left.shape[1]
-    blocks = []
-    for near, far, part, seat in (
-        (left, right, mass[:, :half], owner[:cut]),
-        (right, left, mass[:, half:].swapaxes(2, 3), owner[cut:] - half),
-    ):
-        across = (near.T @ part)[:, seat, np.arange(len(seat))] @ far
-        blocks.append(((part.sum(3)[:, seat] * near.T) @ near, across))
-    pairs = np.concatenate([np.concatenate(blocks[0], 2), np.concatenate(blocks[1][::-1], 2)], 1) / profiles[..., None]
+    half = len(sizes) // 2
+    owner = owners(sizes)
+    first_half = _membership(sizes[:half])
+    second_half = _membership(sizes[half:])
+    n_first = first_half.shape[1]
+    as_matrices = (len(games), -1, len(first_half), len(second_half))
+    weighted = games.reshape(as_matrices) * joint(split(profiles, sizes)).reshape(as_matrices)
+    first_within, first_across = _pair_sums(weighted[:, :half], first_half, second_half, owner[:n_first])
+    second_within, second_across = _pair_sums(weighted[:, half:].mT, second_half, first_half, owner[n_first:] - half)
+    first_rows = np.concatenate([first_within, first_across], 2)
+    second_rows = np.concatenate([second_across, second_within], 2)
+    pairs = np.concatenate([first_rows, second_rows], 1) / profiles[..., None]
     return pairs.diagonal(axis1=1, axis2=2), pairs * (owner[:, None] != owner)
+
+
+def _pair_sums(weighted: Floats, own_half: Floats, other_half: Floats, players: Ints) -> tuple[Floats, Floats]:
+    """Return those sums for each action of one half, paired with the actions of that half and of the other.
+
+    Args:
+        weighted: Chance x payoff, (G, players of this half, its joint actions, the other half's).
+        own_half: The `_membership` of this half.
+        other_half: That of the other.
+        players: The owner of each action of this half.
+    """
+    within = (weighted.sum(3)[:, players] * own_half.T) @ own_half
+    across = (own_half.T @ weighted)[:, players, np.arange(len(players))] @ other_half
+    return within, across

@@ -128,8 +128,8 @@ def test_actions_never_tried_leave_the_rest_of_the_game_solved(sizes):
 
 def test_compiled_pivoting_gives_the_same_bits(monkeypatch):
     games, found = np.random.default_rng(0).integers(3, size=(20, 2, 5, 4)) / 2, []
-    for patience in (10**9, 0):
-        monkeypatch.setattr(pivoting._pivoter, "patience", patience)
+    for limit in (10**9, 0):
+        monkeypatch.setattr(pivoting, "INTERPRETED_ENTRIES", limit)
         found.append(pivoting.lemke_howson(games, 6))
     np.testing.assert_array_equal(*found)
 
