@@ -19,13 +19,11 @@ class Experience:
 
     agent: Label
     observations: NDArray[Any]
-    """(P, d)"""
+    """(P, d). The first T are those before each step."""
     legal: Bools
     """(P, A). After an episode's last step no mask was logged, so every action counts as legal there."""
-    rows: Ints
-    """(T,): the observation before each step."""
     next_rows: Ints
-    """(T,): the observation after it. It means nothing unless the step `continues`."""
+    """(T,): the observation after each step. It means nothing unless the step `continues`."""
     actions: Ints
     """(T,)"""
     continues: Bools
@@ -39,8 +37,7 @@ class Experience:
         steps = data.transitions()
         assert steps.observations is not None, "call check_observed first"
         seen = steps.observations[agent].reshape(len(steps), -1)
-        rows = np.arange(len(steps))
-        next_rows = np.roll(rows, -1)
+        next_rows = np.roll(np.arange(len(steps)), -1)
         if steps.next_observations is None:
             usable = ~steps.truncated
             unseen = seen[:0]
@@ -57,12 +54,19 @@ class Experience:
             agent=data.labels.agents[agent],
             observations=np.concatenate([seen, unseen]),
             legal=legal,
-            rows=rows,
             next_rows=next_rows,
             actions=steps.actions[:, agent].astype(np.intp),
             continues=usable & ~steps.terminated,
             usable=usable,
         )
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    @property
+    def logged(self) -> Bools:
+        """(A,): the actions that were played in some usable step."""
+        return np.bincount(self.actions[self.usable], minlength=self.n_actions) > 0
 
     @property
     def n_actions(self) -> int:

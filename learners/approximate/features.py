@@ -14,13 +14,17 @@ Features = Callable[[Any, NDArray[Any]], ArrayLike]
 """A user's features: from an agent's label and its observations, (B, d), to (B, k)."""
 
 N_RANDOM_FEATURES = 256
+BIAS_SPREAD = 0.5
+"""In standard deviations of a unit's input. With 1, fewer units bend inside the data, and `FittedQ` does worse."""
 MOST_ONE_HOT = 256
 """More categories than this get random codes of this width, so that the inputs stay narrow."""
-FITTING_ROWS = 30_000
-"""Features are whitened on a sample of this many rows, which is over a hundred per feature."""
+FITTING_ROWS = 10_000
+"""Features are whitened on a sample of this many rows, which is over thirty per feature."""
 LEAST_VARIANCE = 1e-5
 """Directions that vary less than this are dropped: whitening would magnify float32 rounding into a feature."""
-BLOCK_ROWS = 2048
+CONSTANT_VARIANCE = 1e6
+"""What the constant counts as having varied by, so that a penalty on rough functions leaves it almost free."""
+BLOCK_ROWS = 512
 """Features are computed for this many rows at a time, so that the intermediate arrays stay in the cache."""
 
 
@@ -120,7 +124,7 @@ class RandomFeatures:
         inputs = encoder(observations)
         typical_norm = math.sqrt(np.square(inputs).sum(1).mean()) or 1.0
         weights = rng.normal(size=(encoder.width, N_RANDOM_FEATURES)) / typical_norm
-        biases = rng.normal(size=N_RANDOM_FEATURES)
+        biases = rng.normal(scale=BIAS_SPREAD, size=N_RANDOM_FEATURES)
         raw = _raw_features(inputs, weights, biases)[:, 1:]
         mean = raw.mean(0)
         raw -= mean
@@ -128,7 +132,7 @@ class RandomFeatures:
         kept = variances > LEAST_VARIANCE
         scaled = directions[:, kept] / np.sqrt(variances[kept])
         whitening = np.block([[1.0, -mean @ scaled], [np.zeros((len(scaled), 1)), scaled]])
-        return cls(encoder, weights, biases, whitening, np.append(np.inf, variances[kept]))
+        return cls(encoder, weights, biases, whitening, np.append(CONSTANT_VARIANCE, variances[kept]))
 
     @property
     def size(self) -> int:

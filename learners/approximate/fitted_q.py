@@ -1,18 +1,19 @@
 """Fitted Q iteration (Ernst, Geurts and Wehenkel, 2005) with a linear model, for each agent on its own."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...envs import Dataset, ObservationPolicy
 from ...envs.progress import report, working
-from ...envs.values.arrays import Floats, count, positive
+from ...envs.values.arrays import Bools, Floats, count, positive
 from ..tabular.estimate import check_discount
 from .experience import Experience, check_observed, greedy_policy
 from .features import Features
-from .regression import QFunction, Regression, regression_for
+from .regression import Basis, OfObservations, Regression
 
 NEGLIGIBLE_DISCOUNT = 0.01
 """Iteration stops once the rewards that it has yet to pass back are discounted to this share."""
@@ -29,19 +30,21 @@ class FittedQ:
     Args:
         discount: From 0 to 1. With 1, it looks as far ahead as the longest episode.
         features: A function of an agent's label and its observations, (B, d), that returns (B, k). The default is a
-            constant, the standardised observation and 256 random ReLU units, or one-hot for a Discrete observation.
-        ridge: The penalty on the squared weights, beside the sum of the squared errors. One-hot defaults need none.
+            constant, the standardised observation and 256 random ReLU units. A Discrete observation is one-hot.
+        ridge: The penalty on the squared weights, beside the sum of the squared errors. The default is 1,000 for
+            the default features of a vector, and otherwise 0.001.
         seed: For the default features.
     """
 
     discount: float
     features: Features | None = None
-    ridge: float = 0.1
+    ridge: float | None = None
     seed: int = 0
 
     def __post_init__(self) -> None:
         check_discount(self.discount)
-        positive(self.ridge, "ridge")
+        if self.ridge is not None:
+            positive(self.ridge, "ridge")
         count(self.seed, "seed", least=0)
         if not (self.features is None or callable(self.features)):
             raise ValueError(f"features must be a function of (agent, observations), got {self.features!r}")
@@ -52,15 +55,24 @@ class FittedQ:
         with working("Fitting Q"):
             return greedy_policy(data.labels.agents, [self._q_function(data, agent) for agent in range(data.n_agents)])
 
-    def regression(self, data: Dataset, agent: int) -> tuple[Regression, Callable[[Floats], QFunction]]:
-        """Return the regression of the agent with this index, and what turns its weights into a Q function."""
-        return regression_for(Experience.of(data, agent), self.features, self.ridge, self.seed)
-
-    def _q_function(self, data: Dataset, agent: int) -> QFunction:
+    def _q_function(self, data: Dataset, agent: int) -> OfObservations:
         report(f"agent {agent + 1} of {data.n_agents}")
-        regression, as_function = self.regression(data, agent)
+        steps = Experience.of(data, agent)
+        basis = Basis.of(steps, self.features, self.ridge, self.seed)
         rewards = data.transitions().rewards[:, agent]
-        return as_function(iterate_q(regression, rewards, self.discount, lookahead(data, self.discount)))
+        weights = _iterate(steps, Regression.of(steps, basis), rewards, self.discount, lookahead(data, self.discount))
+        return _LoggedActions(basis.linear(weights.T), steps.logged)
+
+
+@dataclass(frozen=True, eq=False)
+class _LoggedActions:
+    """A Q function that puts the actions that were never logged last. They still beat illegal ones."""
+
+    q_function: OfObservations
+    logged: Bools
+
+    def __call__(self, observations: NDArray[Any]) -> Floats:
+        return np.where(self.logged, self.q_function(observations), np.finfo(float).min)
 
 
 def lookahead(data: Dataset, discount: float) -> int:
@@ -70,19 +82,25 @@ def lookahead(data: Dataset, discount: float) -> int:
     return 1 if discount == 0 else math.ceil(math.log(NEGLIGIBLE_DISCOUNT, discount))
 
 
-def iterate_q(regression: Regression, rewards: Floats, discount: float, iterations: int) -> Floats:
-    """Return the weights, (k, A), after at most `iterations` backups of `rewards`, (T,), starting from zero values."""
-    steps = regression.experience
-    # Extrapolation can make the iteration diverge, so values are held to what a return can be.
-    total_discount = float(np.sum(discount ** np.arange(iterations)))
-    lowest = min(float(rewards.min()), 0.0) * total_discount
-    highest = max(float(rewards.max()), 0.0) * total_discount
-    next_weight = discount * steps.continues
-    values = np.zeros(len(regression.allowed))
+def return_range(rewards: Floats, discount: float, n_steps: int) -> tuple[float, float]:
+    """Return the least and the greatest discounted sum of up to `n_steps` of these rewards."""
+    total_discount = float(np.sum(discount ** np.arange(n_steps)))
+    return float(rewards.min(initial=0)) * total_discount, float(rewards.max(initial=0)) * total_discount
+
+
+def _iterate(steps: Experience, regression: Regression, rewards: Floats, discount: float, iterations: int) -> Floats:
+    """Return the weights, (A, k), after at most `iterations` backups of `rewards`, (T,), starting from zero values."""
+    features, order = regression.features, regression.order
+    allowed = np.ascontiguousarray((steps.legal & steps.logged)[order].T)
+    lowest, highest = return_range(rewards, discount, iterations)
+    next_discounts = discount * steps.continues
+    values = np.zeros(len(order))
     for _ in range(iterations):
-        weights = regression.weights(regression.sums(rewards + next_weight * values[steps.next_rows]))
-        previous = values
-        values = regression.best_values(regression.q_values(weights)).clip(lowest, highest)
+        weights = regression.weights(regression.moments(rewards + next_discounts * values[steps.next_rows]))
+        q = weights.astype(features.dtype) @ features.T
+        previous = values.copy()
+        # Extrapolation can make the iteration diverge, so values are held to what a return can be.
+        values[order] = np.where(allowed, q, lowest).max(0).clip(lowest, highest)
         if np.abs(values - previous).max() <= CONVERGED * np.ptp(values):
             break
     return weights

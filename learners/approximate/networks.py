@@ -6,6 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+ADVANTAGE_SCALE = 0.2
+"""On a mediocre log of CartPole the learned policy lasts 110 steps with 1, and all 200 with this."""
 MIXER_UNITS = 32
 """As in PyMARL."""
 
@@ -31,6 +33,14 @@ class Networks(nn.Module):
             inputs = torch.baddbmm(bias, inputs, weight).relu_()
         weight, bias = self.layers[-1]
         return torch.baddbmm(bias, inputs, weight)
+
+
+def dueling_head(n_actions: int) -> Tensor:
+    """Return the matrix, (A, A), that keeps the mean of a network's outputs and shrinks their differences.
+
+    As in a dueling network (Wang et al., 2016), the value that all actions share is then learned apart from their gaps.
+    """
+    return ADVANTAGE_SCALE * torch.eye(n_actions, dtype=torch.float32) + (1 - ADVANTAGE_SCALE) / n_actions
 
 
 class QMixer(nn.Module):

@@ -15,7 +15,7 @@ from .experience import check_observed, greedy_policy
 
 @dataclass(frozen=True)
 class NeuralQ:
-    """Each agent has a network of two hidden layers on its own observation. It needs the `torch` extra.
+    """Each agent has a dueling network of two hidden layers on its own observation. It needs the `torch` extra.
 
     Args:
         discount: From 0 to 1.
@@ -39,7 +39,7 @@ class NeuralQ:
     loss: Literal["squared", "huber"] = "squared"
     hidden: int = 64
     batch_size: int = 128
-    learning_rate: float = 0.003
+    learning_rate: float = 0.007
 
     def __post_init__(self) -> None:
         check_discount(self.discount)

@@ -1,172 +1,103 @@
-"""One agent's linear Q function, Q(observation, a) = features(observation) . weights[a], and its ridge regression."""
+"""One agent's linear Q function, Q(observation, a) = features(observation) . weights[a], and its ridge regression.
 
-from abc import ABC, abstractmethod
+Each action's weights are a part that all actions share plus a part of its own, and the penalty falls mostly on the
+latter. So the value of an observation, which is large and hard to fit, does not leak into the gaps between actions.
+"""
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.values.arrays import Bools, Floats, Ints
+from ...envs.values.arrays import Floats, Ints
 from .experience import Experience
-from .features import Features, RandomFeatures, category_rows, is_categorical, user_features
+from .features import Features, RandomFeatures, is_categorical, user_features
 
-GRAM_ROWS = 8192
-"""Products of features are summed over this many rows at a time, which bounds the copies and the float32 rounding."""
-
-
-@dataclass(frozen=True, eq=False)
-class Regression(ABC):
-    """The linear map from one number per step to the Q values, (P, A), that fit those numbers best."""
-
-    experience: Experience
-    allowed: Bools
-    """(P, A): the legal actions that the log says something about."""
-
-    @abstractmethod
-    def weights(self, sums: Floats) -> Floats:
-        """Return the fitted weights, (k, A), given the sum of the numbers at each observation and action, (P, A)."""
-
-    @abstractmethod
-    def q_values(self, weights: Floats) -> Floats:
-        """Return the Q values at the log's observations, (P, A)."""
-
-    def sums(self, per_step: Floats) -> Floats:
-        """Add up one number per step, (T,), by observation and action."""
-        steps = self.experience
-        cells = steps.rows * steps.n_actions + steps.actions
-        return np.bincount(cells, per_step * steps.usable, self.allowed.size).reshape(self.allowed.shape)
-
-    def best_values(self, q: Floats) -> Floats:
-        """Return the highest allowed Q value at each observation, (P,), or 0 where no action is allowed."""
-        best = np.full(len(q), -np.inf)
-        for column, allowed in zip(q.T, self.allowed.T, strict=True):  # NumPy is slow along a short last axis.
-            np.maximum(best, column, out=best, where=allowed)
-        return np.where(np.isfinite(best), best, 0.0)
+SHARED_PENALTY = 0.001
+"""The penalty on the shared weights, as a share of that on an action's own."""
+SMOOTHING_RIDGE = 1000.0
+"""For random features of a vector. It is large since their squares add up to about 100 per step. From 300 to 3,000
+was best on simple_spread and CartPole."""
+LIGHT_RIDGE = 0.001
+"""For a user's features and for Discrete observations, where it only keeps the regression well posed."""
+OfObservations = Callable[[NDArray[Any]], Floats]
 
 
 @dataclass(frozen=True, eq=False)
-class TableRegression(Regression):
-    """One-hot features: each Q value is the mean of its own cell's steps."""
+class Basis:
+    """One agent's k features, whether they are the user's or the default."""
 
-    counts: Floats
-    """(P, A)"""
+    features: OfObservations
+    """From (B, d) to (B, k)."""
+    linear: Callable[[Floats], OfObservations]
+    """From coefficients, (k, A), to the function of observations that they define."""
+    penalties: Floats
+    """(k,): on each squared weight."""
 
     @classmethod
-    def of(cls, steps: Experience) -> "TableRegression":
-        """Return the regression of an experience in which equal observations share a row."""
-        counts = np.zeros(steps.legal.shape)
-        np.add.at(counts, (steps.rows, steps.actions), steps.usable)
-        return cls(steps, counts > 0, counts)
-
-    def weights(self, sums: Floats) -> Floats:
-        return sums / np.maximum(self.counts, 1)
-
-    def q_values(self, weights: Floats) -> Floats:
-        return weights
+    def of(cls, steps: Experience, features: Features | None, ridge: float | None, seed: int) -> Self:
+        """Return the basis that `FittedQ` uses with these settings."""
+        if features is not None:
+            own = partial(user_features, features, steps.agent)
+            return cls(own, partial(_Linear, own), np.full(own(steps.observations[:1]).shape[1], ridge or LIGHT_RIDGE))
+        random = RandomFeatures.fit(steps.observations, seed)
+        ridge = ridge or (LIGHT_RIDGE if is_categorical(steps.observations) else SMOOTHING_RIDGE)
+        # Penalising the weights from before the whitening favours smooth functions.
+        return cls(partial(random, dtype=np.float32), random.linear, ridge / random.variances)
 
 
 @dataclass(frozen=True, eq=False)
-class DenseRegression(Regression):
-    """Any features, with one ridge regression per action."""
+class _Linear:
+    features: OfObservations
+    coefficients: Floats
+
+    def __call__(self, observations: NDArray[Any]) -> Floats:
+        return self.features(observations) @ self.coefficients
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """The regression of one number per step on the features, for each action.
+
+    The observations are put in an order of their own, in which each action's steps are one block of `features`.
+    """
 
     features: Floats
     """(P, k)"""
-    grams: Floats
-    """(A, k, k): the products of the features over each action's steps, plus the penalty."""
+    order: Ints
+    """(P,): the row of the experience that each row of `features` stands for."""
+    blocks: list[slice]
+    """Per action, the rows of `features` at which it was played."""
     inverses: Floats
-    """(A, k, k): those of `grams`."""
+    """(A, k, k): of each block's products of features, plus the penalty."""
+    sharing: Floats
+    """(k, k): from the sum of the actions' separate fits to the pull of the shared weights on each of them."""
 
     @classmethod
-    def of(cls, steps: Experience, features: Floats, penalties: Floats) -> "DenseRegression":
-        """Return the regression that adds `penalties`, (k,), times the squared weights to the sum of squared errors."""
-        grams = np.tile(np.diag(penalties), (steps.n_actions, 1, 1))
-        for action, gram in enumerate(grams):
-            rows = steps.rows[steps.usable & (steps.actions == action)]
-            for start in range(0, len(rows), GRAM_ROWS):
-                block = features[rows[start : start + GRAM_ROWS]]
-                gram += block.T @ block
-        logged = np.bincount(steps.actions[steps.usable], minlength=steps.n_actions) > 0
-        grams[~logged] = np.eye(len(penalties))
-        return cls(steps, steps.legal & logged, features, grams, np.linalg.inv(grams))
+    def of(cls, steps: Experience, basis: Basis) -> Self:
+        """Return the regression on an agent's usable steps."""
+        n_actions = steps.n_actions
+        played = np.full(len(steps.observations), n_actions)  # Rows at which nothing was played go last.
+        played[: len(steps)][steps.usable] = steps.actions[steps.usable]
+        order = np.argsort(played, kind="stable")
+        edges = np.searchsorted(played[order], np.arange(n_actions + 1))
+        blocks = list(map(slice, edges[:-1], edges[1:]))
+        features = basis.features(steps.observations[order])
+        grams = np.stack([features[block].T @ features[block] for block in blocks])
+        inverses = np.linalg.inv(grams + np.diag(basis.penalties))
+        sharing = np.linalg.inv(np.diag((n_actions + SHARED_PENALTY) / basis.penalties) - inverses.sum(0))
+        return cls(features, order, blocks, inverses, sharing)
 
-    def moments(self, sums: Floats) -> Floats:
-        """Return the features times `sums`, added up over the observations: (k, A)."""
-        return (sums.T.astype(self.features.dtype) @ self.features).T.astype(float)
+    def moments(self, per_step: Floats) -> Floats:
+        """Return the sum over each action's steps of the features times a number per step: from (T,) to (A, k)."""
+        numbers = per_step.astype(self.features.dtype)
+        return np.stack([numbers[self.order[block]] @ self.features[block] for block in self.blocks], dtype=float)
 
-    def weights(self, sums: Floats) -> Floats:
-        return (self.inverses @ self.moments(sums).T[..., None])[..., 0].T
-
-    def q_values(self, weights: Floats) -> Floats:
-        return self.features @ weights.astype(self.features.dtype)
-
-
-QFunction = Callable[[NDArray[Any]], Floats]
-"""From observations, (B, d), to Q values, (B, A)."""
-
-
-def regression_for(
-    steps: Experience, features: Features | None, ridge: float, seed: int | None
-) -> tuple[Regression, Callable[[Floats], QFunction]]:
-    """Return an agent's regression, and what turns its weights into a Q function for any observations.
-
-    Args:
-        steps: The agent's experience.
-        features: The user's. By default they are one-hot for Discrete observations, and otherwise `RandomFeatures`.
-        ridge: The penalty on the squared weights, beside the sum of the squared errors.
-        seed: For `RandomFeatures`.
-    """
-    if features is not None:
-        values = user_features(features, steps.agent, steps.observations)
-        dense = DenseRegression.of(steps, values, np.full(values.shape[1], ridge))
-        own = partial(user_features, features, steps.agent)
-        return dense, lambda weights: _Logged(partial(_times, own, weights), dense.allowed.any(0))
-    if is_categorical(steps.observations):
-        merged = _merged(steps)
-        table = TableRegression.of(merged)
-        return table, lambda weights: _Table(merged.observations[:, 0], np.where(table.allowed, weights, UNSEEN))
-    random = RandomFeatures.fit(steps.observations, seed)
-    # Penalising the weights from before the whitening favours smooth functions.
-    dense = DenseRegression.of(steps, random(steps.observations, np.float32), ridge / random.variances)
-    return dense, lambda weights: _Logged(random.linear(weights), dense.allowed.any(0))
-
-
-UNSEEN = float(np.finfo(float).min)
-"""The Q value of an action that the log says nothing about. It is finite, so that it still beats an illegal action."""
-
-
-def _merged(steps: Experience) -> Experience:
-    """Return the experience with one row per distinct category."""
-    categories, merged_rows = np.unique(steps.observations[:, 0], return_inverse=True)
-    rows: Ints = merged_rows[steps.rows]
-    next_rows: Ints = merged_rows[steps.next_rows]
-    legal = np.ones((len(categories), steps.n_actions), bool)
-    return Experience(
-        steps.agent, categories[:, None], legal, rows, next_rows, steps.actions, steps.continues, steps.usable
-    )
-
-
-def _times(features: Callable[[NDArray[Any]], Floats], weights: Floats, observations: NDArray[Any]) -> Floats:
-    return features(observations) @ weights
-
-
-@dataclass(frozen=True, eq=False)
-class _Logged:
-    q_function: QFunction
-    logged: Bools
-    """(A,)"""
-
-    def __call__(self, observations: NDArray[Any]) -> Floats:
-        return np.where(self.logged, self.q_function(observations), UNSEEN)
-
-
-@dataclass(frozen=True, eq=False)
-class _Table:
-    categories: Ints
-    q: Floats
-
-    def __call__(self, observations: NDArray[Any]) -> Floats:
-        rows = category_rows(self.categories, observations)
-        return np.where(rows[:, None] >= 0, self.q[rows], UNSEEN)
+    def weights(self, moments: Floats) -> Floats:
+        """Return the weights that fit `moments`, (A, k) or (A, k, m), in that shape. This linear map is symmetric."""
+        separate = self.inverses @ np.atleast_3d(moments)
+        weights: Floats = separate + self.inverses @ (self.sharing @ separate.sum(0))
+        return weights.reshape(moments.shape)

@@ -15,11 +15,14 @@ from ...envs.progress import report
 from ...envs.values.arrays import Floats, Ints
 from .experience import Experience
 from .features import Encoder
-from .networks import Networks, QMixer
+from .networks import Networks, QMixer, dueling_head
 from .trained_network import TrainedNetwork
 
 TARGET_PERIOD = 25
-"""Updates between copies to the target network. The default 3,000 updates then pass a reward back 120 steps."""
+"""The backups of this many updates are computed at once, which is much quicker than one batch at a time."""
+TARGET_RATE = 0.25
+"""Before each period the target network moves this share of the way to the online one."""
+HUBER_WIDTHS = {"huber": 1.0, "squared": torch.inf}
 ILLEGAL = -1e30
 """Added to the Q values of masked actions."""
 
@@ -57,7 +60,7 @@ class ReplayBuffer:
     def draw(self, size: int) -> Batch:
         """Return `size` steps, drawn with replacement."""
         steps = self.rng.choice(self.usable, size)
-        inputs, masks = self._observed([own.rows[steps] for own in self.agents])
+        inputs, masks = self._observed([steps] * len(self.agents))
         next_inputs, next_masks = self._observed([own.next_rows[steps] for own in self.agents])
         actions = torch.from_numpy(np.stack([own.actions[steps, None] for own in self.agents]))
         continues = _tensor(self.agents[0].continues[None, steps])
@@ -79,9 +82,14 @@ class Model(nn.Module):
     def __init__(self, buffer: ReplayBuffer, mixer: str | None, hidden: int, generator: torch.Generator) -> None:
         super().__init__()
         n_agents = len(buffer.agents)
-        self.q = Networks(n_agents, [buffer.width, hidden, hidden, buffer.n_actions], generator)
+        self.networks = Networks(n_agents, [buffer.width, hidden, hidden, buffer.n_actions], generator)
         self.qmix = QMixer(n_agents, buffer.width, hidden, generator) if mixer == "qmix" else None
         self.adds = mixer == "vdn"
+        self.head = dueling_head(buffer.n_actions)
+
+    def q(self, inputs: Tensor) -> Tensor:
+        """Return the Q values, (n, B, A)."""
+        return self.networks.forward(inputs) @ self.head
 
     def mixed(self, q: Tensor, inputs: Tensor) -> Tensor:
         """Return what is trained towards the rewards: each agent's `q`, (n, B), or the team's, (1, B)."""
@@ -113,44 +121,50 @@ def train(
         for done in range(0, updates, TARGET_PERIOD):
             if done % (20 * TARGET_PERIOD) == 0:
                 report(f"update {done:,} of {updates:,}")
-            target.load_state_dict(online.state_dict())
             optimiser.param_groups[0]["lr"] = learning_rate * (1 - done / updates)
             drawn = buffer.draw(batch_size * min(TARGET_PERIOD, updates - done))
-            for parts in zip(*(whole.split(batch_size, 1) for whole in drawn), strict=True):
+            with torch.no_grad():
+                for slow, fast in zip(target.parameters(), online.parameters(), strict=True):
+                    slow.lerp_(fast, TARGET_RATE)
+                backups = _backups(online, target, drawn, discount)
+            columns = (drawn.inputs, drawn.masks, drawn.actions, backups)
+            for inputs, masks, actions, wanted in zip(*(whole.split(batch_size, 1) for whole in columns), strict=True):
+                q = online.q(inputs)
+                values = online.mixed(q.gather(2, actions)[..., 0], inputs)
+                # Both terms are sums over the batch. Adam does not depend on the scale.
+                total = nn.functional.huber_loss(values, wanted, reduction="sum", delta=HUBER_WIDTHS[loss])
+                if cql:
+                    total = total + cql * _cql_penalty(q + masks, actions)
                 optimiser.zero_grad()
-                _loss(online, target, Batch(*parts), discount, cql, loss).backward()  # type: ignore[no-untyped-call]
+                total.backward()  # type: ignore[no-untyped-call]
                 optimiser.step()
-    return [_exported(online.q, buffer, agent) for agent in range(data.n_agents)]
+    return [_exported(online, buffer, agent) for agent in range(data.n_agents)]
 
 
-def _loss(online: Model, target: Model, batch: Batch, discount: float, cql: float, loss: str) -> Tensor:
-    """Return the TD loss plus the CQL penalty, summed over the batch: Adam does not depend on the scale."""
-    with torch.no_grad():
-        next_actions = (online.q.forward(batch.next_inputs) + batch.next_masks).argmax(2, keepdim=True)
-        next_q = target.q.forward(batch.next_inputs).gather(2, next_actions)[..., 0]
-        wanted = batch.rewards.addcmul(batch.continues, target.mixed(next_q, batch.next_inputs), value=discount)
-    q = online.q.forward(batch.inputs)
-    value = online.mixed(q.gather(2, batch.actions)[..., 0], batch.inputs)
-    total = nn.functional.huber_loss(value, wanted, reduction="sum", delta=1.0 if loss == "huber" else torch.inf)
-    if cql:
-        # logsumexp(Q) - Q(logged action) is the cross-entropy of softmax(Q) against the logged action.
-        logits = (q + batch.masks).transpose(1, 2)
-        total = total + cql * nn.functional.cross_entropy(logits, batch.actions[..., 0], reduction="sum")
-    return total
+def _backups(online: Model, target: Model, batch: Batch, discount: float) -> Tensor:
+    """Return reward + discount x the target network's value of the next action that the online network prefers."""
+    next_actions = (online.q(batch.next_inputs) + batch.next_masks).argmax(2, keepdim=True)
+    next_q = target.q(batch.next_inputs).gather(2, next_actions)[..., 0]
+    return batch.rewards + discount * batch.continues * target.mixed(next_q, batch.next_inputs)
 
 
-def _exported(networks: Networks, buffer: ReplayBuffer, agent: int) -> TrainedNetwork:
+def _cql_penalty(q: Tensor, actions: Tensor) -> Tensor:
+    """Return the sum of logsumexp(Q) - Q(logged action), which is the cross-entropy of softmax(Q)."""
+    return nn.functional.cross_entropy(q.transpose(1, 2), actions[..., 0], reduction="sum")
+
+
+def _exported(model: Model, buffer: ReplayBuffer, agent: int) -> TrainedNetwork:
     """Return one agent's network without its padding."""
     layers: list[tuple[Floats, Floats]] = [
         (weight[agent].detach().double().numpy(), bias[agent].detach().double().numpy())
-        for weight, bias in networks.layers
+        for weight, bias in model.networks.layers
     ]
     if not all(np.isfinite(weight).all() for weight, _ in layers):
         raise ValueError("training diverged; rescale the rewards, or lower learning_rate")
     encoder, n_actions = buffer.encoders[agent], buffer.agents[agent].n_actions
     (first, first_bias), middle, (last, last_bias) = layers
-    unpadded = [(first[: encoder.width], first_bias), middle, (last[:, :n_actions], last_bias[:, :n_actions])]
-    return TrainedNetwork(encoder, unpadded)
+    head = model.head[:, :n_actions].numpy()
+    return TrainedNetwork(encoder, [(first[: encoder.width], first_bias), middle, (last @ head, last_bias @ head)])
 
 
 def _tensor(array: NDArray[Any]) -> Tensor:
