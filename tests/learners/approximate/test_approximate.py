@@ -31,7 +31,7 @@ def learner_named(name, discount=0.9):
     if name == "fitted":
         return FittedQ(discount)
     pytest.importorskip("torch")
-    return NeuralQ(discount, mixer=None if name == "dqn" else name, updates=300, hidden=16, learning_rate=0.02)
+    return NeuralQ(discount, mixer=None if name == "dqn" else name, updates=500, hidden=16, learning_rate=0.02)
 
 
 def test_random_features_are_white_and_can_be_stored():
