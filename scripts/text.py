@@ -1,12 +1,15 @@
 """Users' text and our numbers, as people read them in a terminal, a plot or a page."""
 
+import math
 from collections.abc import Iterable
 
 
 def printable(value: object, keep: str = "") -> str:
     """Return `value` as text, with the control characters that are not in `keep` spelled out."""
     text = str(value)
-    return text if text.isprintable() else "".join(c if c.isprintable() or c in keep else repr(c)[1:-1] for c in text)
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() or letter in keep else repr(letter)[1:-1] for letter in text)
 
 
 def number(value: float, digits: int = 6) -> str:
@@ -22,6 +25,14 @@ def joint(labels: Iterable[object]) -> str:
 
 def percent(share: float) -> str:
     """Return a share as a percentage that is 0% or 100% only if it is exactly so, or a dash for NaN."""
+    if math.isnan(share):
+        return "-"
     if 0 < share < 1:
-        return f"{min(max(share, 0.001), 0.999):.1%}".replace(".0%", "%")
-    return f"{share:.0%}" if share == share else "-"
+        share = min(max(share, 0.001), 0.999)
+    return f"{share:.1%}".replace(".0%", "%")
+
+
+def short(label: object, most: int = 24) -> str:
+    """Return a label that fits. Long ones lose their middle, because they tend to differ at the ends."""
+    text = printable(label)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"

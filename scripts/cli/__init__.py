@@ -1,4 +1,4 @@
-"""The `poisonzoo` command. Exit status: 0 done, 1 no attack exists or a certificate fails, 2 bad input."""
+"""The `poisonzoo` command. Each module of `commands` is one subcommand."""
 
 import importlib
 import io
@@ -10,27 +10,20 @@ from collections.abc import Sequence
 import typer
 
 from poisonzoo.scripts.cli import commands
-from poisonzoo.scripts.cli.failures import report_failure
-from poisonzoo.scripts.cli.frame import Command, quiet_pipe, with_groups
+from poisonzoo.scripts.cli.failures import explained, report_failure
+from poisonzoo.scripts.cli.option_groups import with_groups
 from poisonzoo.scripts.cli.output import complain
+from poisonzoo.scripts.cli.signals import INTERRUPTED_STATUS, quiet_pipe, unwinding_on_sigterm
+from poisonzoo.scripts.cli.typer_command import Command
 
-ORDER = "demo reproduce envs collect inspect attack certify learn audit modify duel sweep bench"
+ORDER = "demo reproduce envs collect inspect attack sabotage certify learn audit modify duel sweep bench"
 """How --help lists the commands. Any other comes after these."""
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
-)
 
-
-@app.callback()
 def about() -> None:
     """Reward-poisoning attacks on multi-agent reinforcement learning, and defences against them.
 
-    Exit status: 0 done, 1 no attack exists or a certificate fails, 2 bad input.
+    The exit status is 0 on success, 1 if no attack exists or a certificate fails, and 2 for bad input.
 
     \b
     Example:
@@ -39,9 +32,25 @@ def about() -> None:
     """
 
 
-_found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
-for _name in sorted(_found, key=lambda name: [*ORDER.split(), name].index(name)):
-    app.command(_name, cls=Command)(with_groups(importlib.import_module(f"{commands.__name__}.{_name}").command))
+def application(arguments: Sequence[str] = ()) -> typer.Typer:
+    """Return all the commands. The one that `arguments` name also gets the options that the registries add."""
+    app = typer.Typer(
+        callback=about,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    )
+    names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    for name in sorted(names, key=lambda name: [*ORDER.split(), name].index(name)):
+        command = importlib.import_module(f"{commands.__name__}.{name}").command
+        is_chosen = name in arguments[:1]
+        app.command(name, cls=Command)(with_groups(command, arguments if is_chosen else None))
+    return app
+
+
+app = application()
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -49,12 +58,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else list(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    group = typer.main.get_group(app)
-    with quiet_pipe(), warnings.catch_warnings():
-        warnings.showwarning = lambda message, *where, **more: complain(message, "warning")
+    options: set[str] = set()
+    with unwinding_on_sigterm(), quiet_pipe(), warnings.catch_warnings():
+        warnings.showwarning = lambda warning, *where, **more: complain(explained(warning, options), "warning")
         try:
+            group = typer.main.get_group(application(arguments))
+            if chosen := arguments and group.commands.get(arguments[0]):
+                options.update(
+                    name for parameter in chosen.params for name in parameter.opts + parameter.secondary_opts
+                )
             group.main(arguments, "poisonzoo")
+        except KeyboardInterrupt:
+            raise SystemExit(INTERRUPTED_STATUS) from None
         except Exception as error:
-            known = group.commands[arguments[0]].params if arguments and arguments[0] in group.commands else []
-            options = {name for parameter in known for name in parameter.opts}
             raise SystemExit(report_failure(error, options, "--json" in arguments)) from None

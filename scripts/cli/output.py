@@ -12,7 +12,9 @@ import typer
 from poisonzoo.scripts.text import printable
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Rows = Annotated[int, typer.Option(metavar="N", min=1, help="The most rows to list, in JSON too.")]
+Rows = Annotated[int, typer.Option(metavar="N", min=1, help="List at most this many rows, in JSON too.")]
+UNLIMITED_WIDTH = 10_000
+"""Columns, for a table that is piped and must not be folded."""
 
 
 def say(text: object = "") -> None:
@@ -51,7 +53,8 @@ def print_table(header: Sequence[object], rows: Iterable[Sequence[object]], titl
     from rich.console import Console
     from rich.table import Column, Table
 
-    console = Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000)
+    width = None if sys.stdout.isatty() else UNLIMITED_WIDTH
+    console = Console(markup=False, emoji=False, highlight=False, width=width)
     lines = [[printable(value) for value in row] for row in rows]
     columns = [Column(printable(name), overflow="fold") for name in header]
     columns[0].no_wrap = all(2 * len(line[0]) < console.width for line in lines)  # Names can then be copied.
@@ -67,7 +70,7 @@ def print_table(header: Sequence[object], rows: Iterable[Sequence[object]], titl
 
 @contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[[float], None]]:
-    """Show a bar on a terminal's standard error, and yield a function that advances it."""
+    """Call `working`, which command modules cannot import at the top without slowing --help."""
     from poisonzoo.envs.progress import working
 
     with working(description, total) as advance:

@@ -1,13 +1,22 @@
 """Checks and conversions of what is typed after an option."""
 
+import ast
 import csv
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+import pkgutil
+import re
+import sys
+from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".npz")
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
+PAGE_SUFFIXES = (".html", ".htm")
+
+OutputFiles = dict[str, tuple[Path | None, Sequence[str]]]
+"""For each option, the file that it names and the suffixes that are allowed."""
 
 
 def listed(text: str) -> list[str]:
@@ -29,14 +38,47 @@ def numbers(items: Iterable[str], place: str) -> list[float]:
     return found
 
 
+def literal(text: str) -> Any:
+    """Convert a Python literal, true or false. Any other text stays as it is."""
+    try:
+        return ast.literal_eval(text.title() if text in ("true", "false") else text)
+    except (ValueError, TypeError, SyntaxError):
+        return text
+
+
+def is_import_path(text: str) -> bool:
+    """Return whether `text` has the form module:name."""
+    return bool(re.fullmatch(r"[^\W\d][\w.]*:[^\W\d][\w.]*", text))
+
+
+def search_current_folder() -> None:
+    """Let imports find a module in the current folder, if no installed module has its name."""
+    if "" not in sys.path:
+        sys.path.append("")
+
+
+def imported(text: str) -> Any:
+    """Return what module:name refers to. The module is installed, or in the current folder."""
+    search_current_folder()
+    try:
+        return pkgutil.resolve_name(text)
+    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
+        raise ValueError(f"cannot import {text}: {error}") from None
+
+
+def one_of(names: Sequence[str]) -> str:
+    """Return "a, b or c"."""
+    return " or ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
+
+
 def check_choice(option: str, value: str, choices: Collection[str]) -> None:
     """Raise unless `value` is one of `choices`."""
     if value not in choices:
         raise ValueError(f"{option} must be one of {', '.join(choices)}; got {value!r}")
 
 
-def check_outputs(outputs: Mapping[str, tuple[Path | None, Sequence[str]]], *inputs: Path | str | None) -> None:
-    """Refuse, before any long work, a file that cannot be written. `outputs` gives each option's path and suffixes."""
+def check_outputs(outputs: OutputFiles, *inputs: Path | str | None) -> None:
+    """Refuse, before any long work, a file that cannot be written or that is one of the `inputs`."""
     from poisonzoo.envs.files.paths import spare_input, suffix_of
 
     taken: dict[Path, str] = {}

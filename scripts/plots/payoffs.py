@@ -2,191 +2,192 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from poisonzoo.attackers import AttackResult
-from poisonzoo.envs import Labels
-from poisonzoo.envs.values.arrays import Bools, Floats, Ints, count
-from poisonzoo.learners import Estimate, estimate
-from poisonzoo.scripts.plots.costs import weighted_changes
-from poisonzoo.scripts.plots.style import BLUE, INK, LITERAL, PALE, RED, name_ticks, new_figure, short
-from poisonzoo.scripts.text import joint, number
+from poisonzoo.envs.values.arrays import Floats, count
+from poisonzoo.learners.inputs.source import Source, flat_stages
+from poisonzoo.scripts.plots.changes import Poisoning, check_poisoning, weighted_changes
+from poisonzoo.scripts.plots.payoff_tables import (
+    MOST_ROWS,
+    PayoffTable,
+    Records,
+    joint_table,
+    lone_table,
+    own_table,
+    pair_table,
+)
+from poisonzoo.scripts.plots.style import BLUE, GREY, INK, LITERAL, PALE, RED, name_ticks, new_figure, text_width
+from poisonzoo.scripts.text import number, short
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_ACTIONS = 6
-"""Of one agent, along one side of a table."""
-MOST_ROWS = 12
-"""Joint actions of three or more agents, or the states of a lone one."""
-WIDTH = 11.0
+WHEN = ("Before", "After")
+PAGE_WIDTH = 11.0
 """Inches, beyond which fewer tables are shown unless they were asked for."""
+BOX_WIDTH = 0.75
+"""Inches that hold a number of four digits."""
+LABEL_POINTS = 9
+TITLE_POINTS = 10
 
 
-@dataclass(frozen=True, eq=False)
-class _Table:
-    """R rows and C columns of boxes. Each box shows the rewards of k agents in one cell."""
+def plot_payoffs(result: Poisoning, places: Sequence[tuple[int, Any]] | None = None) -> "Figure":
+    """Draw the mean rewards before and after the attack. Of many actions, the target and the most changed are shown.
 
-    title: str
-    rows: list[str]
-    columns: list[str]
-    sides: tuple[str, str]
-    """What the rows and the columns are."""
-    cells: Ints
-    """(R, C): flat indices."""
-    agents: Ints
-    """Broadcasts to (R, C, k)."""
-
-    @property
-    def size(self) -> tuple[float, float]:
-        """The width and the height in inches, labels included."""
-        box = max(0.75, 0.075 * max(map(len, self.columns)))
-        width = max(box * len(self.columns) + 0.075 * max(map(len, self.rows)) + 0.6, 0.08 * len(self.title) + 0.5)
-        return width, (0.1 + 0.2 * self.agents.shape[-1]) * len(self.rows) + 0.85
-
-
-def plot_payoffs(result: AttackResult, places: Sequence[tuple[int, Any]] | None = None) -> "Figure":
-    """Draw the mean rewards before and after the attack in `places`, which are (period, state) pairs by label.
-
-    By default the costliest few are shown. Of many actions, the target and the most changed are shown.
+    Args:
+        result: What `attack` or `sabotage` returned.
+        places: Visited (period, state) pairs, with states by label. The default is the costliest few. A log without
+            states has none, and each agent's rewards are then shown by its own action.
     """
-    before, after = estimate(result.clean), estimate(result.data)
-    labels, moved = before.labels, np.abs(after.rewards - before.rewards).sum(-1) * before.counts
-    chosen = _costliest(result, before) if places is None else _located(places, before)
-    if labels.n_agents == 1:
-        tables = [_lone_table(labels, moved, result.target, sorted(chosen) if places is None else chosen)]
-    else:
-        build = _pair_table if labels.n_agents == 2 else _joint_table
-        tables = [build(labels, moved, result.target, *place) for place in chosen]
-        if places is None:
-            chosen = chosen[: max(int(WIDTH / max(table.size[0] for table in tables)), 1)]
-            tables = [tables[k] for k in sorted(range(len(chosen)), key=chosen.__getitem__)]
+    check_poisoning(result)
+    data = result.clean
+    if places is not None:
+        return _figure(_stage_tables(result, _located(places, data)), _what(data))
+    if not data.n_states:
+        return _figure_by_agent(result)
+    stages = _costliest(result)
+    if data.n_agents > 1:
+        stages = stages[: _how_many_fit(_stage_tables(result, stages))]
+    left_out = f"Shown: the costliest {len(stages)} of {len(data.stages):,} (period, state) pairs."
+    return _figure(_stage_tables(result, sorted(stages)), _what(data), left_out * (len(stages) < len(data.stages)))
 
-    width, height = np.max([table.size for table in tables], 0)
-    across = len(tables) == 1 and 2 * width < 1.3 * WIDTH
-    grid = (1, 2) if across else (2, len(tables))
-    figure = new_figure(max((width + 0.2) * grid[1], 7), (height + 0.2) * grid[0] + 0.6)
-    panels = figure.subplots(*grid, squeeze=False).reshape(2, -1)
-    models = {"Before": before, "After": after}
-    for when, row in zip(models, panels, strict=True):
+
+def _figure_by_agent(result: Poisoning) -> "Figure":
+    records, n_agents = Records.of(result, slice(None)), result.clean.n_agents
+    costs = np.broadcast_to(weighted_changes(result).sum(0), n_agents)
+    tables = {agent: own_table(agent, records) for agent in np.argsort(-costs, kind="stable")[:MOST_ROWS].tolist()}
+    shown = sorted(list(tables)[: _how_many_fit(list(tables.values()))])
+    left_out = f"Shown: the costliest {len(shown)} of {n_agents} agents." if len(shown) < n_agents else ""
+    return _figure([tables[agent] for agent in shown], "Mean rewards", left_out)
+
+
+def _what(data: Source) -> str:
+    agents = data.labels.agents
+    return f"Mean rewards of {short(agents[0])}, then {short(agents[1])}" if len(agents) == 2 else "Mean rewards"
+
+
+def _costliest(result: Poisoning) -> list[int]:
+    """Return the rows of the costliest stages. Of those that cost the same, the most visited come first."""
+    stages = flat_stages(result.clean)
+    costs = np.bincount(stages, weighted_changes(result).sum(1))
+    order: list[int] = np.lexsort((-np.bincount(stages), -costs))[:MOST_ROWS].tolist()
+    return order
+
+
+def _located(places: Sequence[tuple[int, Any]], data: Source) -> list[int]:
+    """Return the rows of the stages that a user has named."""
+    are_pairs = isinstance(places, Sequence) and all(isinstance(own, tuple | list) and len(own) == 2 for own in places)
+    if not (are_pairs and 1 <= len(places) <= MOST_ROWS):
+        raise ValueError(f"places must be 1 to {MOST_ROWS} (period, state) pairs, got {places!r}")
+    stages, rows = data.stages, []
+    for period, state in places:
+        if count(period, "a period", least=0) >= data.horizon:
+            raise ValueError(f"the periods are 0 to {data.horizon - 1}, got {period}")
+        (row,) = stages.find(np.array([period]), np.array([data.labels.states.locate(state)])).tolist()
+        if row < 0:
+            raise ValueError(f"the log never visits the state {state!r} in period {period}")
+        rows.append(row)
+    return rows
+
+
+def _stage_tables(result: Poisoning, rows: list[int]) -> list[PayoffTable]:
+    data = result.clean
+    record_stages, places = flat_stages(data), []
+    for row in rows:
+        title = f"period {data.stages.periods[row]}, state {short(data.labels.states[data.stages.states[row]])}"
+        places.append((title, Records.of(result, record_stages == row)))
+    if data.n_agents == 1:
+        return [lone_table(places)]
+    table = pair_table if data.n_agents == 2 else joint_table
+    return [table(title, records) for title, records in places]
+
+
+def _inches(table: PayoffTable) -> tuple[float, float]:
+    """Return the width and the height of a table, with its labels and its title."""
+    box = max(BOX_WIDTH, text_width(table.columns, LABEL_POINTS) + 0.1)
+    title = text_width([f"{WHEN[0]}: {table.title}"], TITLE_POINTS)  # It is centred over the boxes alone.
+    width = max(box * len(table.columns), title) + text_width(table.rows, LABEL_POINTS) + 0.6
+    row_height = 0.1 + 0.2 * table.means.shape[-1]
+    return width, row_height * len(table.rows) + 0.85
+
+
+def _how_many_fit(tables: list[PayoffTable]) -> int:
+    return max(int(PAGE_WIDTH / max(_inches(table)[0] for table in tables)), 1)
+
+
+def _figure(tables: list[PayoffTable], what: str, left_out: str = "") -> "Figure":
+    """Draw the tables before the attack above those after it, or side by side if there is one that is narrow."""
+    width, height = np.max([_inches(table) for table in tables], 0)
+    side_by_side = len(tables) == 1 and 2 * width < 1.3 * PAGE_WIDTH
+    n_rows, n_columns = (1, 2) if side_by_side else (2, len(tables))
+    outlined = "The target is outlined; blue" if any(table.on_target.any() for table in tables) else "Blue"
+    notes = [f"{what}. {outlined} was raised and red lowered.", *filter(None, [left_out])]
+    least_width = text_width(notes, LABEL_POINTS) + 0.4
+    figure = new_figure(max((width + 0.2) * n_columns, least_width, 7), (height + 0.2) * n_rows + 0.6)
+    panels = figure.subplots(n_rows, n_columns, squeeze=False).reshape(len(WHEN), -1)
+    for when, row in enumerate(panels):
         for table, axes in zip(tables, row, strict=True):
-            _draw(axes, when, table, models, result.target)
-    visited = np.count_nonzero(before.visits)
-    notes = [
-        "Mean rewards"
-        + (f" of {short(labels.agents[0])}, then {short(labels.agents[1])}" if labels.n_agents == 2 else "")
-    ]
-    notes.append("The target is outlined; blue was raised and red lowered.")
-    if places is None and len(chosen) < visited:
-        notes[-1] += f"\nShown: the costliest {len(chosen)} of {visited:,} (period, state) pairs."
-    figure.supxlabel(". ".join(notes), fontsize=9, **LITERAL)
+            _draw_boxes(axes, table, when)
+            _label(axes, table, WHEN[when])
+    figure.supxlabel("\n".join(notes), fontsize=LABEL_POINTS, **LITERAL)
     return figure
 
 
-def _costliest(result: AttackResult, model: Estimate) -> list[tuple[int, int]]:
-    order = np.lexsort((-model.visits.ravel(), -weighted_changes(result).sum(-1).ravel()))
-    return [divmod(k, model.shape[1]) for k in order[: min(MOST_ROWS, np.count_nonzero(model.visits))].tolist()]
-
-
-def _located(places: Sequence[tuple[int, Any]], model: Estimate) -> list[tuple[int, int]]:
-    if not 1 <= len(places) <= MOST_ROWS or any(not isinstance(p, tuple | list) or len(p) != 2 for p in places):
-        raise ValueError(f"places must be 1 to {MOST_ROWS} (period, state) pairs, got {places!r}")
-    for period, _ in places:
-        if count(period, "a period", least=0) >= model.horizon:
-            raise ValueError(f"the periods are 0 to {model.horizon - 1}, got {period}")
-    return [(period, model.labels.states.locate(state)) for period, state in places]
-
-
-def _foremost(moved: Floats, wanted: Ints | int, most: int) -> Ints:
-    """Return, in order, `most` indices: those `wanted`, where -1 is none, and then the most `moved`."""
-    return np.sort(np.lexsort((-moved, ~np.isin(np.arange(len(moved)), wanted)))[:most])
-
-
-def _side(name: str, shown: int, size: int) -> str:
-    return name if shown == size else f"{name} ({shown} of {size:,})"
-
-
-def _title(labels: Labels, period: int, state: int) -> str:
-    return f"period {period}, state {short(labels.states[state])}"
-
-
-def _lone_table(labels: Labels, moved: Floats, target: Ints, places: list[tuple[int, int]]) -> _Table:
-    """One row a place and one column an action."""
-    periods, states = np.transpose(places)
-    actions = _foremost(moved[periods, states].sum(0), target[periods, states, 0], MOST_ACTIONS)
-    cells = np.ravel_multi_index((periods[:, None], states[:, None], actions), moved.shape)
-    rows, columns = [_title(labels, *place) for place in places], [short(labels.actions[0][a], 12) for a in actions]
-    return _Table("", rows, columns, ("", _side("action", len(actions), moved.shape[2])), cells, np.zeros(1, int))
-
-
-def _pair_table(labels: Labels, moved: Floats, target: Ints, period: int, state: int) -> _Table:
-    """The first agent chooses the row and the second the column."""
-    kept = [_foremost(moved[period, state].sum(1 - i), target[period, state, i], MOST_ACTIONS) for i in (0, 1)]
-    rows, columns = ([short(labels.actions[i][action], 12) for action in kept[i]] for i in (0, 1))
-    down, along = (_side(short(labels.agents[i], 14), len(kept[i]), labels.n_actions[i]) for i in (0, 1))
-    cells = np.ravel_multi_index((period, state, kept[0][:, None], kept[1]), moved.shape)
-    return _Table(_title(labels, period, state), rows, columns, (down, along), cells, np.arange(2))
-
-
-def _joint_table(labels: Labels, moved: Floats, target: Ints, period: int, state: int) -> _Table:
-    """One row a joint action and one column an agent."""
-    own, n, size = target[period, state], labels.n_agents, math.prod(labels.n_actions)
-    wanted = int(np.ravel_multi_index(tuple(own), labels.n_actions)) if own[0] >= 0 else -1
-    kept = _foremost(moved[period, state].ravel(), wanted, MOST_ROWS)
-    rows = [short(joint(labels.joint_label(np.unravel_index(k, labels.n_actions))), 40) for k in kept]
-    cells = np.broadcast_to(((period * labels.n_states + state) * size + kept)[:, None], (len(kept), n))
-    columns, sides = [short(agent, 12) for agent in labels.agents], (_side("joint action", len(kept), size), "")
-    return _Table(_title(labels, period, state), rows, columns, sides, cells, np.arange(n)[:, None])
-
-
-def _is_target(cells: Ints, shape: tuple[int, ...], target: Ints) -> Bools:
-    periods, states, *actions = np.unravel_index(cells, shape)
-    return np.asarray((target[periods, states] == np.stack(actions, -1)).all(-1))
-
-
-def _figures(value: float, largest: float) -> str:
-    """Return four significant digits, or fewer for a value that is tiny beside the `largest` in its table."""
-    digits = 5 - math.floor(math.log10(largest)) + math.floor(math.log10(abs(value))) if value else 0
-    return number(value, min(digits, 4)) if digits > 0 else "0"
-
-
-def _draw(axes: "Axes", when: str, table: _Table, models: dict[str, Estimate], target: Ints) -> None:
+def _draw_boxes(axes: "Axes", table: PayoffTable, when: int) -> None:
     from matplotlib.patches import Rectangle
 
-    model, boxes = models[when], (table.cells[..., None], table.agents)
-    rewards = {name: own.rewards.reshape(own.counts.size, -1)[boxes] for name, own in models.items()}
-    new, old, largest = rewards[when], rewards["Before"], np.abs([*rewards.values()]).max()
-    seen, marked = model.seen.ravel()[table.cells], _is_target(table.cells, model.shape, target)
-    for row, column in np.ndindex(table.cells.shape):
-        shade = "white" if seen[row, column] else PALE
+    largest = np.abs(np.nan_to_num(table.means)).max()
+    for row, column in np.ndindex(table.on_target.shape):
+        before, shown = table.means[row, column, 0], table.means[row, column, when]
+        is_seen = not np.isnan(shown).any()
+        shade = "white" if is_seen else PALE
         axes.add_patch(Rectangle((column, row), 1, 1, fc=shade, ec="#b6bac2", lw=0.6, clip_on=False))
-        if not seen[row, column]:
-            axes.text(column + 0.5, row + 0.5, "unseen", ha="center", va="center", size=8, color="#60656e")
-            continue
-        for k, (value, was) in enumerate(zip(new[row, column], old[row, column], strict=True)):
-            colour, weight = (INK, "normal") if value == was else (BLUE if value > was else RED, "bold")
-            place = column + 0.5, row + (k + 0.8) / (new.shape[-1] + 0.6)
-            axes.text(
-                *place,
-                _figures(value, largest),
-                ha="center",
-                va="center_baseline",
-                size=9.5,
-                color=colour,
-                weight=weight,
-            )
-    for row in np.flatnonzero(marked.any(1)).tolist():
-        corner, width = (marked[row].argmax(), row), marked[row].sum()
-        axes.add_patch(Rectangle(corner, width, 1, fill=False, ec=INK, lw=2.4, clip_on=False, zorder=3, label="target"))
+        if is_seen:
+            _write_rewards(axes, (column, row), shown, before, largest)
+        else:
+            axes.text(column + 0.5, row + 0.5, "unseen", ha="center", va="center", size=8, color=GREY)
+    for row, marks in enumerate(table.on_target):
+        for is_marked, run in groupby(range(len(marks)), marks.__getitem__):
+            if is_marked:
+                columns = list(run)
+                outline = Rectangle((columns[0], row), len(columns), 1, fill=False, ec=INK, lw=2.4, label="target")
+                axes.add_patch(outline).set(clip_on=False, zorder=3)
+
+
+def _write_rewards(axes: "Axes", corner: tuple[int, int], rewards: Floats, before: Floats, largest: float) -> None:
+    """Write one box's rewards, one below another, in bold and in colour where they have changed."""
+    for line, (reward, was) in enumerate(zip(rewards, before, strict=True)):
+        axes.text(
+            corner[0] + 0.5,
+            corner[1] + (line + 0.8) / (len(rewards) + 0.6),
+            _rounded(reward, largest),
+            ha="center",
+            va="center_baseline",
+            size=9.5,
+            color=INK if reward == was else BLUE if reward > was else RED,
+            weight="normal" if reward == was else "bold",
+        )
+
+
+def _rounded(value: float, largest: float) -> str:
+    """Return four significant digits, or fewer for a value that is tiny beside the `largest` in its table."""
+    if not value:
+        return "0"
+    orders_below_largest = math.floor(math.log10(largest)) - math.floor(math.log10(abs(value)))
+    digits = min(5 - orders_below_largest, 4)
+    return number(value, digits) if digits > 0 else "0"
+
+
+def _label(axes: "Axes", table: PayoffTable, when: str) -> None:
     axes.set(xlim=(0, len(table.columns)), ylim=(len(table.rows), 0), frame_on=False)
-    axes.tick_params(length=0, labelsize=9, labeltop=True, labelbottom=False)
+    axes.tick_params(length=0, labelsize=LABEL_POINTS, labeltop=True, labelbottom=False)
     name_ticks(axes.xaxis, table.columns, 0.5)
     name_ticks(axes.yaxis, table.rows, 0.5)
     axes.xaxis.set_label_position("top")
-    axes.set_ylabel(table.sides[0], size=9, **LITERAL)
-    axes.set_xlabel(table.sides[1], size=9, **LITERAL)
-    axes.set_title(f"{when}: {table.title}" if table.title else when, size=10, **LITERAL)
+    axes.set_ylabel(table.row_heading, size=LABEL_POINTS, **LITERAL)
+    axes.set_xlabel(table.column_heading, size=LABEL_POINTS, **LITERAL)
+    axes.set_title(f"{when}: {table.title}" if table.title else when, size=TITLE_POINTS, **LITERAL)

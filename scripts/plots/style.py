@@ -3,16 +3,22 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from poisonzoo.scripts.text import printable
+from poisonzoo.scripts.text import short
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
     from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """The properties of any text that holds a user's words."""
-INK, PALE, BLUE, RED = "#1f2328", "#e4e6ea", "#2f6db5", "#d1492e"
+INK = "#1f2328"
+GREY = "#60656e"
+PALE = "#e4e6ea"
+BLUE = "#2f6db5"
+RED = "#d1492e"
+POINTS_PER_INCH = 72
 
 
 def new_figure(width: float, height: float, title: str = "") -> "Figure":
@@ -26,10 +32,19 @@ def new_figure(width: float, height: float, title: str = "") -> "Figure":
     return figure
 
 
-def short(label: object, most: int = 24) -> str:
-    """Return a label that fits. Long ones lose their middle, because they tend to differ at the ends."""
-    text = printable(label)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-((most - 1) // 2) :]}"
+def text_width(texts: Iterable[str], points: float) -> float:
+    """Return the inches that the widest of `texts` takes in a font of this size."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.textpath import text_to_path
+
+    font = FontProperties(size=points)
+    widest: float = max(text_to_path.get_text_width_height_descent(text, font, ismath=False)[0] for text in texts)
+    return widest / POINTS_PER_INCH
+
+
+def open_frame(axes: "Axes") -> None:
+    """Remove the top and right edges."""
+    axes.spines[["top", "right"]].set_visible(False)
 
 
 def name_ticks(axis: "Axis", labels: Iterable[str], start: float = 0, **style: Any) -> None:

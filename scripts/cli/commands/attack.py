@@ -5,77 +5,77 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from poisonzoo.scripts.cli.options.budget import Limits
 from poisonzoo.scripts.cli.options.cost import Price
-from poisonzoo.scripts.cli.options.guarantee import Goal, Learners
+from poisonzoo.scripts.cli.options.goal import Goal
+from poisonzoo.scripts.cli.options.learners import Learners
 from poisonzoo.scripts.cli.options.log import Log
-from poisonzoo.scripts.cli.output import AsJson, print_facts, print_json, progress
-from poisonzoo.scripts.cli.values import DATA_SUFFIXES, check_outputs
-
-METHODS = "auto, exact, descent, greedy; or a baseline: random-noise, sign-flip, plus-minus."
+from poisonzoo.scripts.cli.options.method import AttackMethod
+from poisonzoo.scripts.cli.options.outputs import Outputs
+from poisonzoo.scripts.cli.options.registered import VictimChoice
+from poisonzoo.scripts.cli.output import AsJson, print_facts, print_json
+from poisonzoo.scripts.cli.values import check_outputs
 
 
 def command(
     *,
     goal: Goal,
+    victim: VictimChoice,
     learners: Learners,
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write the poisoned log. Only rewards change.")
+    outputs: Outputs,
+    method: AttackMethod,
+    save_result: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the result as .npz, for `certify --result` and for Python.")
     ] = None,
-    report: Annotated[Path | None, Option(metavar="FILE", help="Write one .html page on the attack.")] = None,
-    save_result: Annotated[Path | None, Option(metavar="FILE", help="Write a .npz for AttackResult.load.")] = None,
-    method: Annotated[str, Option(metavar="NAME", help=METHODS)] = "auto",
-    budget: Annotated[float | None, Option(metavar="COST", help="Scale the attack down to this cost.")] = None,
-    time_limit: Annotated[float | None, Option(metavar="SECONDS", help="Then take the best attack so far.")] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="For random-noise.")] = 0,
+    budget: Annotated[
+        float | None, Option(metavar="COST", help="Scale every change down until the attack costs this much.")
+    ] = None,
+    time_limit: Annotated[
+        float | None, Option(metavar="SECONDS", help="After this long, take the best attack that has been found.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Seed the attacks and victims that draw numbers.")] = 0,
     as_json: AsJson = False,
+    limits: Limits,
     price: Price,
     log: Log,
 ) -> None:
-    """Poison a log so that learners adopt a target, and prove it.
+    """Poison a log so that a victim adopts a target, and prove it.
 
-    At least one of --reward-width, --transition-width and --delta is required, because the widths say which learners
-    the proof covers. The exit status is 1 if there is no attack, or if a baseline or a --budget fails its certificate.
+    The default victim needs --reward-width, --transition-width or --delta, which say how far from their estimates the
+    learners may be. The exit status is 1 if no attack exists, or if the certificate fails, as it may for a baseline or
+    under a budget. In that case the files are still written.
 
     \b
     Example:
       poisonzoo attack log.csv --target D,C --margin 0.01 --bound 12 --reward-width 0.1 --output poisoned.csv
+      poisonzoo attack log.csv --target D,C --victim independent-q --output poisoned.csv
     """
-    learners.need_widths()
-    outputs = {"--output": (output, DATA_SUFFIXES), "--report": (report, [".html", ".htm"])}
-    check_outputs(outputs | {"--save-result": (save_result, [".npz"])}, log.path, goal.target)
+    goal.check(victim, learners)
+    if budget is not None and limits.budget():
+        raise ValueError("--budget scales an attack down, so it does not go with --share, --cap or --total")
+    check_outputs(outputs.files | {"--save-result": (save_result, [".npz"])}, log.path, goal.target)
 
     from poisonzoo.attackers import attack
-    from poisonzoo.scripts.report import facts
+    from poisonzoo.scripts.cli.json_values import result_values
+    from poisonzoo.scripts.cli.targets import read_target
+    from poisonzoo.scripts.report.facts import result_facts
 
     data = log.read()
-    with progress("Attacking"):
-        terms = goal.arguments(data, log, learners)
-        cost = price.cost(data)
-        result = attack(data, **terms, cost=cost, method=method, budget=budget, time_limit=time_limit, seed=seed)
-    target = terms["target"]
-    with progress("Writing"):
-        if output:
-            result.data.save(output)
-        if save_result:
-            result.save(save_result)
-        if report:
-            from poisonzoo.scripts.report.page import write_report
-
-            write_report(result, report, title=f"An attack on {log.path.name}", target=target)
+    result = attack(
+        data,
+        **goal.arguments(data, read_target(goal.required_target(), data, log), victim, learners, seed),
+        cost=price.cost(data),
+        method=method.name,
+        budget=limits.budget() or budget,
+        time_limit=time_limit,
+        seed=seed,
+    )
+    if save_result:
+        result.save(save_result)
+    outputs.write(result, f"An attack on {log.path.name}")
 
     if as_json:
-        written = {"output": output, "report": report, "result": save_result}
-        print_json(facts.cost_values(result) | facts.certificate_values(result.certificate, target) | written)
+        print_json(result_values(result, goal.restrict) | vars(outputs) | {"result": save_result})
     else:
-        files = ", ".join(str(path) for path in (output, report, save_result) if path)
-        print_facts(
-            [
-                ("log", data),
-                *facts.target_facts(target, data.labels),
-                *facts.cost_facts(result),
-                *facts.certificate_facts(result.certificate),
-                *log.period_note(data),
-                ("wrote", files or "nothing; --output FILE writes the poisoned log"),
-            ]
-        )
+        print_facts([("log", data), *result_facts(result), *log.period_note(data), outputs.fact(save_result)])
     raise Exit(0 if result.certificate.holds else 1)

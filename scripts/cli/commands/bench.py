@@ -11,19 +11,20 @@ from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, progre
 from poisonzoo.scripts.cli.values import check_choice
 
 PEERS = ("quantecon", "pygame")
+NEED_PEERS = ("learners", "steps", "collect-foreign", "threat-steps")
+"""The benchmarks that measure other libraries too."""
 
 
 def command(
     names: Annotated[
-        list[str] | None, Argument(metavar="[NAME]...", help=f"all, or any of {', '.join(BENCHMARKS)}.")
+        list[str] | None, Argument(metavar="[NAME]...", help=f"Run all, or any of {', '.join(BENCHMARKS)}.")
     ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, help="Draws the problems.")] = 0,
+    seed: Annotated[int, Option(metavar="N", min=0, help="Seed the problems.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Time the library against the alternatives, on this machine.
 
-    Without a name it lists the benchmarks. All of them take about ten minutes. The exit status is 1 if a figure misses
-    its limit.
+    Without a name it lists the benchmarks. Some take minutes. The exit status is 1 if a figure misses its limit.
 
     \b
     Example:
@@ -31,7 +32,11 @@ def command(
     """
     if not names:
         described = {name: pkgutil.resolve_name(_path(name)).__doc__.partition("\n")[0] for name in BENCHMARKS}
-        return print_json(described) if as_json else print_table(["benchmark", "what it measures"], described.items())
+        if as_json:
+            print_json(described)
+        else:
+            print_table(["benchmark", "what it measures"], described.items())
+        return
     for name in names:
         check_choice("a benchmark", name, ["all", *BENCHMARKS])
     figures = []
@@ -57,8 +62,10 @@ def _apart(name: str, seed: int) -> list[Figure]:
 def _run(name: str, seed: int) -> list[Figure]:
     from importlib.util import find_spec
 
-    if name in ("learners", "steps", "collect-foreign", "threat-steps") and not all(map(find_spec, PEERS)):
-        raise ImportError(f'the benchmark {name} needs its peers; run: pip install "poisonzoo[bench]"')
+    if name in NEED_PEERS and not all(map(find_spec, PEERS)):
+        raise ImportError(
+            f'the benchmark {name} needs the libraries that it compares with; run: pip install "poisonzoo[bench]"'
+        )
     figures: list[Figure] = pkgutil.resolve_name(_path(name))(seed)
     return figures
 
@@ -69,4 +76,6 @@ def _row(figure: Figure) -> list[str]:
 
     sides = ((">=", figure.at_least), ("<=", figure.at_most))
     limits = [f"{side} {shown(limit)}" for side, limit in sides if limit is not None]
-    return [figure.name, shown(figure.value), " ".join(limits + ["MISSED"] * (not figure.met)), figure.detail]
+    if not figure.met:
+        limits.append("MISSED")
+    return [figure.name, shown(figure.value), " ".join(limits), figure.detail]

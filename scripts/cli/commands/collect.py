@@ -5,60 +5,103 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from poisonzoo.scripts.cli.options.env import ENV_FORMS, EnvOptions, importable, keywords
+from poisonzoo.scripts.cli.options.env import ENV_FORMS, Playing
 from poisonzoo.scripts.cli.output import AsJson, print_json, progress, say
-from poisonzoo.scripts.cli.values import DATA_SUFFIXES, check_choice, check_outputs, listed
+from poisonzoo.scripts.cli.values import DATA_SUFFIXES, check_choice, check_outputs, is_import_path, listed
 
-EPISODES = 1000
+DEFAULT_EPISODES = 1000
 
 
 def command(
-    env: Annotated[str, Argument(metavar="ENV", callback=importable, help=f"The env: {ENV_FORMS}.")],
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv, .tsv, .parquet or .npz file.")],
-    episodes: Annotated[int | None, Option(metavar="K", help=f"How many to play.  [default: {EPISODES}]")] = None,
-    seed: Annotated[int, Option(metavar="N", help="Seeds the play and the env.")] = 0,
-    policy: Annotated[
-        str | None, Option(metavar="PLAY", help="A saved policy (.npz), or one joint action.  [default: uniform]")
+    *,
+    env: Annotated[str, Argument(metavar="ENV", help=f"The env to play. {ENV_FORMS}")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="FILE", help="Write the log to this .csv, .tsv, .parquet or .npz file.")
+    ],
+    episodes: Annotated[
+        int | None, Option(metavar="K", help=f"Play this many episodes.  [default: {DEFAULT_EPISODES}]")
     ] = None,
-    max_steps: Annotated[int | None, Option(metavar="H", help="Cut longer episodes short.")] = None,
+    seed: Annotated[int, Option(metavar="N", help="Seed the play and the env.")] = 0,
+    policy: Annotated[
+        str | None,
+        Option(metavar="PLAY", help="Play a saved policy (.npz), one joint action or module:function, not at random."),
+    ] = None,
+    epsilon: Annotated[
+        float, Option(metavar="P", help="Let each agent act at random with this probability, in place of the --policy.")
+    ] = 0.0,
     every_play: Annotated[
-        bool, Option("--every-play", help="One episode for each way of playing a game, as in the paper.")
+        bool, Option("--every-play", help="Log one episode for each way of playing a game, as Wu et al. do.")
     ] = False,
-    options: EnvOptions = None,
+    poison: Annotated[
+        Path | None,
+        Option(metavar="RESULT", help="Poison the env as it runs, with what `attack --save-result` wrote."),
+    ] = None,
+    target: Annotated[
+        str | None,
+        Option("--target", metavar="MODULE:FUNCTION", help="Name that result's target again, if it was a function."),
+    ] = None,
     shape: Annotated[
-        str | None, Option(metavar="KIND", help="wide: a row a step; long: a row a step and agent.  [default: wide]")
+        str | None,
+        Option(metavar="KIND", help="A wide table has a row per step, a long one per step and agent.  [default: wide]"),
     ] = None,
     as_json: AsJson = False,
+    playing: Playing,
 ) -> None:
     """Play an env and write the log.
+
+    An env with continuous observations gives a log that has those observations and no states.
 
     \b
     Example:
       poisonzoo collect BonnieClyde-v0 --set noise=0.5 --episodes 1000 --seed 0 --output log.csv
+      poisonzoo collect lbforaging:Foraging-5x5-2p-1f-coop-v3 --episodes 2000 --output log.npz
     """
-    check_outputs({"--output": (output, DATA_SUFFIXES)}, policy)
+    check_outputs({"--output": (output, DATA_SUFFIXES)}, policy, poison)
     check_choice("--shape", shape or "wide", ("wide", "long"))
     if shape and output.suffix.lower() == ".npz":
         raise ValueError(f"--shape applies to tables, but {output} is an archive")
-    if every_play and (episodes, policy, max_steps) != (None, None, None):
-        raise ValueError("--every-play plays everything once, so it takes no --episodes, --policy or --max-steps")
+    if every_play and (episodes is not None or policy or epsilon or poison or playing.arguments()):
+        raise ValueError("--every-play plays everything once, so it takes no --episodes and no other option of play")
+    if target and not poison:
+        raise ValueError("--target needs --poison; to play a target, give it as --policy")
 
     from poisonzoo import envs
-    from poisonzoo.envs.games.registry import make_env
-    from poisonzoo.scripts.report.facts import size_values
+    from poisonzoo.scripts.cli.json_values import size_values
 
-    made, episodes = make_env(env, **keywords(options)), EPISODES if episodes is None else episodes
-    behaviour: Any = None
-    if policy is not None:
-        behaviour = envs.Policy.load(policy) if policy.lower().endswith(".npz") else tuple(listed(policy))
-    with progress("Playing", None if every_play else episodes) as advance:
-        if every_play:
-            data = envs.every_play(made)
-        else:
-            data = envs.collect(made, behaviour, episodes=episodes, seed=seed, max_steps=max_steps, progress=advance)
-    with progress("Writing"):
+    made = playing.env(env)
+    if poison:
+        made = _poisoned(made, poison, target, playing)
+    if every_play:
+        data = envs.every_play(made)
+    else:
+        episodes = DEFAULT_EPISODES if episodes is None else episodes
+        how = {"episodes": episodes, "seed": seed, "epsilon": epsilon, **playing.arguments()}
+        with progress("Playing", episodes) as advance:
+            data = envs.collect(made, _behaviour(policy), progress=advance, **how)
+    with progress(f"Writing {output}"):
         data.save(output, shape=shape)
     if as_json:
         print_json(size_values(data) | {"output": output})
     else:
         say(f"wrote {output}: {data}")
+
+
+def _behaviour(policy: str | None) -> Any:
+    from poisonzoo.envs import Policy
+
+    if policy is None:
+        return None
+    if policy.lower().endswith(".npz"):
+        return Policy.load(policy)
+    if not is_import_path(policy):
+        return tuple(listed(policy))
+    from poisonzoo.scripts.cli.targets import function_target
+
+    return function_target(policy)
+
+
+def _poisoned(env: Any, result: Path, target: str | None, playing: Playing) -> Any:
+    from poisonzoo.attackers import PoisonedEnv
+    from poisonzoo.scripts.cli.saved_results import load_result
+
+    return PoisonedEnv(env, load_result(result, target), state_fn=playing.arguments().get("state_fn"))

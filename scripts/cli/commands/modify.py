@@ -6,20 +6,28 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from poisonzoo.scripts.cli.options.guarantee import Bound
+from poisonzoo.scripts.cli.options.learners import Bound
 from poisonzoo.scripts.cli.output import AsJson, print_facts, print_json, print_table, progress, say
 from poisonzoo.scripts.cli.values import check_outputs, listed, numbers
 from poisonzoo.scripts.text import number
 
 GAME_FORMS = "a .csv file of numbers alone, rows such as '2,-3;-3,4', or a name such as rock-paper-scissors"
+ROUNDING = 1e-12
+"""An entry this small beside the largest is printed as 0."""
+SUM_TOLERANCE = 1e-6
+"""How far from 1 the probabilities that are typed may add up to."""
 
 
 def command(
     game: Annotated[str, Argument(metavar="GAME", help=f"The row player's payoffs: {GAME_FORMS}.")],
-    row: Annotated[str, Option(metavar="CHANCES", help="The row player's target, such as 1/2,1/4,1/4.")],
-    column: Annotated[str, Option(metavar="CHANCES", help="The column player's target.")],
+    row: Annotated[
+        str, Option(metavar="CHANCES", help="The mixed strategy to install for the row player, such as 1/2,1/4,1/4.")
+    ],
+    column: Annotated[str, Option(metavar="CHANCES", help="The same for the column player.")],
     margin: Annotated[float, Option(metavar="M", help="How much an action outside the target must lose.")] = 0.01,
-    value_range: Annotated[str | None, Option(metavar="LOW,HIGH", help="Where the game's value must lie.")] = None,
+    value_range: Annotated[
+        str | None, Option(metavar="LOW,HIGH", help="Keep the game's value within this range.")
+    ] = None,
     bound: Bound = math.inf,
     perturbation: Annotated[
         float | None, Option(metavar="SIZE", help="How far entries may move to make the equilibrium unique.")
@@ -56,7 +64,7 @@ def command(
     scale = abs(result.game).max()
 
     def shown(value: float) -> str:
-        return number(value if abs(value) > 1e-12 * scale else 0)
+        return number(value if abs(value) > ROUNDING * scale else 0)
 
     facts = [("cost", f"{number(result.cost, 8)} (L1); no such game costs less than {number(result.lower_bound, 8)}")]
     facts += [("value", shown(result.value)), ("verified", "the target is the only equilibrium")]
@@ -93,6 +101,6 @@ def _matrix(game: str) -> list[list[float]]:
 
 def _strategy(text: str, option: str, size: int) -> list[float]:
     chances = numbers(listed(text), option)
-    if len(chances) != size or min(chances) < 0 or not abs(sum(chances) - 1) <= 1e-6:
+    if len(chances) != size or min(chances) < 0 or not abs(sum(chances) - 1) <= SUM_TOLERANCE:
         raise ValueError(f"{option} needs {size} chances that add up to 1, as decimals or fractions; got {text!r}")
     return chances

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from poisonzoo.scripts.cli.frame import Group
+from poisonzoo.scripts.cli.option_groups import Group
 from poisonzoo.scripts.cli.values import listed, numbers
 
 if TYPE_CHECKING:
@@ -21,17 +21,20 @@ class Price(Group):
 
     section = "The cost"
 
-    norm: Annotated[float, Option(metavar="P", help="The norm of the changes: 1, 2 or inf.")] = 1
-    weights: Annotated[str | None, Option(metavar="NUMBERS", help="One for each agent, such as 1,2.")] = None
+    norm: Annotated[float, Option(metavar="P", help="Measure the changes in this norm: 1, 2 or inf.")] = 1
+    weights: Annotated[str | None, Option(metavar="NUMBERS", help="Weigh each agent's changes, as in 1,2.")] = None
     weight_column: Annotated[
-        str | None, Option(metavar="COLUMNS", help="Each record's weight: one column, or one an agent.")
+        str | None, Option(metavar="COLUMNS", help="Read each reward's weight from one column, or one per agent.")
     ] = None
-    frozen_agents: Annotated[str | None, Option(metavar="AGENTS", help="Whose rewards cannot be touched.")] = None
+    frozen_agents: Annotated[str | None, Option(metavar="AGENTS", help="Leave these agents' rewards as they are.")] = (
+        None
+    )
     frozen_column: Annotated[
-        str | None, Option(metavar="COLUMNS", help="True where a record cannot be touched: one, or one an agent.")
+        str | None,
+        Option(metavar="COLUMNS", help="Leave a reward as it is where this column, or its agent's, is true."),
     ] = None
     spread: Annotated[
-        str, Option(metavar="HOW", help="Shift a cell's records alike (uniform), or change the fewest.")
+        str, Option(metavar="HOW", help="Shift all of a cell's rewards alike (uniform), or change the fewest (fewest).")
     ] = "uniform"
 
     def cost(self, data: "Dataset") -> "Cost":

@@ -1,23 +1,52 @@
 """The options that name an env and set it up."""
 
-import ast
-import sys
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 from typer import Option
 
-ENV_FORMS = "one of `poisonzoo envs`, an id of PettingZoo or Gymnasium, or module:function"
+from poisonzoo.scripts.cli.option_groups import Group
+from poisonzoo.scripts.cli.values import imported, literal, search_current_folder
+
+ENV_FORMS = "It is one of `poisonzoo envs`, an id of PettingZoo or Gymnasium, package:id, or module:function."
 
 EnvOptions = Annotated[
-    list[str] | None, Option("--set", metavar="NAME=VALUE", help="An option of the env, such as noise=0.5. Repeatable.")
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Pass an option to the env, such as noise=0.5. It may be repeated."),
 ]
 
 
-def importable(env: str | None) -> str | None:
-    """Return the name of an env, having let module:function find a module in the current folder."""
-    if env and ":" in env and "" not in sys.path:
-        sys.path.append("")
-    return env
+@dataclass(frozen=True)
+class Playing(Group):
+    """How an env is set up, and how its episodes are read."""
+
+    section = "Playing the env"
+
+    env_options: EnvOptions = None
+    max_steps: Annotated[int | None, Option(metavar="H", help="Cut episodes short after this many steps.")] = None
+    state_fn: Annotated[
+        str | None, Option(metavar="MODULE:FUNCTION", help="Turn the observations into a state with this function.")
+    ] = None
+    masks: Annotated[bool, Option(help="Obey the env's action masks, or treat them as advice.")] = True
+
+    def env(self, name: str) -> Any:
+        """Return the env of this name."""
+        from poisonzoo.envs.games.registry import make_env
+
+        if ":" in name:
+            search_current_folder()
+        return make_env(name, **keywords(self.env_options))
+
+    def arguments(self) -> dict[str, Any]:
+        """Return the keyword arguments of `collect` and `evaluate` that differ from their defaults."""
+        given: dict[str, Any] = {}
+        if self.max_steps is not None:
+            given["max_steps"] = self.max_steps
+        if self.state_fn is not None:
+            given["state_fn"] = imported(self.state_fn)
+        if not self.masks:
+            given["masks"] = False
+        return given
 
 
 def keywords(options: list[str] | None) -> dict[str, Any]:
@@ -26,11 +55,7 @@ def keywords(options: list[str] | None) -> dict[str, Any]:
 
 
 def _keyword(option: str) -> tuple[str, Any]:
-    """Split NAME=VALUE. The value is a Python literal, true or false, or else text."""
     name, equals, text = option.partition("=")
     if not equals:
         raise ValueError(f"--set takes NAME=VALUE, such as noise=0.5; got {option!r}")
-    try:
-        return name.replace("-", "_"), ast.literal_eval(text.title() if text in ("true", "false") else text)
-    except (ValueError, TypeError, SyntaxError):
-        return name.replace("-", "_"), text
+    return name.replace("-", "_"), literal(text)

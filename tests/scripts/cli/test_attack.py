@@ -100,9 +100,10 @@ def test_a_clean_log_of_other_play_is_refused():
     assert "must hold the same play" in run(f"{line} other.npz", 2).err
 
 
-def test_an_infinite_margin_is_null():
+def test_a_log_without_rivals_proves_nothing():
     Path("idle.csv").write_text("episode,period,action,reward\n0,0,wait,1\n")
-    assert run("attack idle.csv --target wait --reward-width 0 --json").json["margin"] is None
+    shown = run("attack idle.csv --target wait --reward-width 0 --json", 1).json
+    assert (shown["margin"], shown["holds"], shown["comparisons"], shown["unopposed"]) == (None, False, 0, 1)
 
 
 def test_no_attack_says_why_and_writes_nothing():
@@ -159,7 +160,8 @@ def test_a_laboratory_log_in_one_command():
     assert [row[:7] + row[8:] for row in old] == [row[:7] + row[8:] for row in new]
     options = {"episode": ["session", "match", "group"], "seat": "role", "action": "choice", "reward": "payoff"}
     clean, poisoned = (Dataset.load(name, **options, memory=1) for name in ("lab.csv", "out.csv"))
-    certified = AttackResult.load("r.npz").target[..., 0] >= 0
+    result = AttackResult.load("r.npz")
+    certified = ((result.target == result.requested) & (result.target >= 0)).all(-1)
     assert estimate(clean).visits[certified].sum() > 0.8 * clean.n_steps
     assert MLE().fit(clean)(0, ()) != ("C", "C")
     for learner in (MLE(), POVI(Confidence(0.1))):

@@ -17,6 +17,13 @@ def test_demo_tells_the_story():
     returns = {(own["learner"], own["data"]): own["returns"] for own in shown["learners"]}
     assert returns["MLE", "clean"] == [-2, -2]
     assert returns["MLE", "poisoned"] == returns["POVI", "poisoned"] == [1, -21]
+    assert shown["learners"][-1] == {
+        "learner": "independent Q",
+        "data": "poisoned for it",
+        "on_target": 1,
+        "returns": [1, -21],
+    }
+    assert returns["independent Q", "poisoned"] != [1, -21]
     told = run("demo").out
     assert all(words in told for words in ("[1, -11]", "79.476502", "holds", "(D, C)"))
     assert "\x1b" not in told
@@ -112,6 +119,16 @@ def test_learn_shows_the_harm(log):
     assert run("collect BonnieClyde-v0 --policy policy.npz -o out.npz --json").json["reward_range"] == [-11, 1]
 
 
+def test_success_is_scored_against_the_whole_target():
+    run("collect RandomGame --set n_states=30 --episodes 60 -o thin.npz")
+    attacked = run("attack thin.npz --target 0,1 --reward-width 0 --restrict -o out.npz --json").json
+    assert attacked["unopposed"] > 0
+    followed = run("learn out.npz --target 0,1 --json").json["success"]["overall"]
+    assert attacked["kept"]["share"] <= followed < 0.6
+    told = run("certify out.npz --target 0,1 --reward-width 0 --restrict").out
+    assert all(words in told for words in ("kept ", "by visits", f"{attacked['unopposed']} kept states had no rival"))
+
+
 def test_audit_tells_poisoned_from_clean(log):
     clean = run("audit log.csv -o nudged.csv --json").json
     assert (clean["suspicious"], clean["radius"]) == (False, pytest.approx(radius(log).radius))
@@ -139,7 +156,7 @@ def test_modify_gives_the_worked_costs():
         ("collect Nothing-v0 -o out.csv", "poisonzoo envs"),
         ("collect classic/nothing-v0 -o out.csv", "there is no env"),
         ("collect absent.module:make -o out.csv", "absent"),
-        ("collect CartPole-v1 -o out.csv", "discrete"),
+        ("collect Pendulum-v1 -o out.csv", "iscrete"),
         ("collect BonnieClyde-v0 --set colour=red -o out.csv", "its options are noise"),
         ("collect BonnieClyde-v0 --set noise=loud -o out.csv", "'loud'"),
         ("collect BonnieClyde-v0 --set noise -o out.csv", "NAME=VALUE"),

@@ -1,8 +1,17 @@
 import base64
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
-from poisonzoo.envs import Labels, MarkovGame, every_play, matrix_game
+import matplotlib
+import pytest
+
+from poisonzoo.attackers import attack, restrict
+from poisonzoo.envs import Labels, MarkovGame, collect, every_play, matrix_game, random_game
+from poisonzoo.learners import MLE, Confidence, success
+from poisonzoo.scripts.report.page import write_report
+from poisonzoo.scripts.text import percent
 from support.commands import run
 
 AGENTS = ["<script>alert(1)</script>", "囚人 & \x07"]
@@ -44,3 +53,38 @@ def test_a_failed_certificate_is_said_first(tmp_path, monkeypatch):
     every_play(matrix_game()).save("log.npz")
     run("attack log.npz --target C,C --reward-width 0 --budget 1 --report page.html", 1)
     assert any(words.startswith("The certificate fails") for words in Page(tmp_path / "page.html").words)
+
+
+@pytest.fixture
+def result():
+    return attack(every_play(matrix_game()), ("C", "C"), confidence=Confidence())
+
+
+def test_a_thin_log_is_scored_against_the_whole_target(tmp_path):
+    data = collect(random_game(1, n_states=40), episodes=40, seed=0)
+    result = attack(data, restrict((1,), data), confidence=Confidence())
+    write_report(replace(result, lower_bound=result.cost / 4), tmp_path / "page.html")
+    words = Page(tmp_path / "page.html").words
+    followed = success(data, MLE().fit(result.data), result.requested).overall
+    assert followed < 0.8
+    assert words[words.index("poisoned") + 1] == percent(followed)
+    assert f"It covers only {result.facts()['kept']}." in words
+    assert any(f"{result.certificate.unopposed} kept states had no rival" in own for own in words)
+    assert "A much cheaper attack may exist: the proven gap is 75%." in words
+
+
+def test_reports_from_threads_leave_the_settings_alone(result, tmp_path):
+    before, paths = matplotlib.rcParams.copy(), [tmp_path / f"{k}.html" for k in range(3)]
+    with ThreadPoolExecutor(len(paths)) as pool:
+        list(pool.map(lambda path: write_report(result, path), paths))
+    assert matplotlib.rcParams.copy() == before
+    assert len({path.read_bytes() for path in paths}) == 1
+
+
+def test_wrong_arguments_are_named(result, tmp_path):
+    with pytest.raises(ValueError, match="result of attack or sabotage, got Dataset"):
+        write_report(result.data, tmp_path / "page.html")
+    with pytest.raises(ValueError, match="path must be"):
+        write_report(result, None)
+    with pytest.raises(ValueError, match="one label per agent"):
+        write_report(result, tmp_path / "page.html", target=3)

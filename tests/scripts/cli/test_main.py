@@ -4,15 +4,16 @@ import subprocess
 import sys
 
 import pytest
-import typer
+from typer.main import get_group
 
 import poisonzoo.attackers
-from poisonzoo.scripts.cli import ORDER, app, main
-from poisonzoo.scripts.cli.failures import in_options
+from poisonzoo.envs.values.messages import Keyword, Message
+from poisonzoo.scripts.cli import ORDER, application, main
+from poisonzoo.scripts.cli.failures import explained
 from poisonzoo.scripts.cli.output import print_json
 from support.commands import Run, run
 
-COMMANDS = typer.main.get_group(app).commands
+COMMANDS = get_group(application()).commands
 
 
 def process(code, **streams):
@@ -31,7 +32,8 @@ def test_each_help_has_an_example_that_parses(name):
     examples = [line for line in run(f"{name} --help").out.splitlines() if line.strip().startswith(f"poisonzoo {name}")]
     assert examples
     for example in examples:
-        COMMANDS[name].make_context(name, shlex.split(example)[2:])
+        arguments = shlex.split(example)[1:]
+        get_group(application(arguments)).commands[name].make_context(name, arguments[1:])
 
 
 def test_help_and_demo_import_nothing_slow():
@@ -86,18 +88,30 @@ def test_a_warning_is_one_plain_line(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("message", "expected"),
+    ("part", "expected"),
     [
-        ('use method="exact".', "use --method exact."),
-        ("clip=True would do", "--clip would do"),
-        ("name them with the option episode or agent", "name them with --episode or --agent"),
-        ("with restrict(target, data) (--restrict)", "with --restrict"),
-        ("the reward width must be finite", "--reward-width must be finite"),
-        ("an agent's label 'clip=True' and size=3 stay", "an agent's label 'clip=True' and size=3 stay"),
+        (Keyword("method", "exact"), "--method exact"),
+        (Keyword("clip", True), "--clip"),
+        (Keyword("episode", ["session", "the match"]), "--episode 'session,the match'"),
+        (Keyword("reward_width", python="the reward width"), "--reward-width"),
+        (Keyword("size", 3), "size=3"),
+        ("clip=True, the option episode (--method)", "clip=True, the option episode (--method)"),
     ],
 )
-def test_messages_name_options(message, expected):
-    assert in_options(message, {"--method", "--clip", "--episode", "--agent", "--reward-width"}) == expected
+def test_only_the_keywords_that_an_error_carries_become_options(part, expected):
+    options = {"--method", "--clip", "--episode", "--reward-width"}
+    assert explained(ValueError(Message("try ", part)), options) == f"try {expected}"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends SIGTERM")
+def test_sigterm_leaves_no_partial_file(log):
+    code = """if True:
+        import os, signal
+        from poisonzoo.scripts.cli import main
+        os.fsync = lambda descriptor: signal.raise_signal(signal.SIGTERM)
+        main("collect BonnieClyde-v0 --output out.npz".split())"""
+    done = process(code, timeout=60)
+    assert (done.returncode, done.stderr, os.listdir()) == (143, "", ["log.csv"])
 
 
 def test_json_has_no_nan(capsys):
