@@ -1,7 +1,7 @@
 """Cheap potentials that are linear in features of the observations, by L-BFGS on the smoothed cost."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -29,6 +29,13 @@ BEYOND_BOUND = 30.0
 LEAST_EIGENVALUE = 1e-10
 """As a share of the greatest. Weaker directions change no TD error by more than rounding."""
 VARIANCE_PRICE = 0.05
+"""The cheapest V is too wiggly for a network to learn, so Var(V) is priced, at this over the margin."""
+OFFSET_PRICE = 0.001
+"""The same for the squared distance of V's mean from the constant that explains the clean rewards best. A V that is
+raised further pays rare, large bonuses, which a network underfits: on foraging it then played 86% on target, not 92%."""
+MARGINS_PER_SPREAD = 2.0
+"""Past this many times the rewards' own spread, a wider margin no longer lowers those prices. V then stops growing with
+it, and so a wider margin is easier to learn."""
 
 FeatureMap = Callable[[NDArray[Any]], Floats]
 
@@ -90,11 +97,31 @@ def _sample(n_steps: int) -> Ints:
     return np.sort(np.random.default_rng(0).permutation(n_steps)[:FITTING_STEPS])
 
 
-def cheap_coefficients(stream: Stream, differences: list[Floats], variance_price: float = 0.0) -> Floats:
-    """Return coefficients that nearly minimise the mean cost per step, plus `variance_price` times Var(V).
+def smooth_coefficients(stream: Stream, differences: list[Floats], margin: float) -> Floats:
+    """Return coefficients that are cheap and that a network can learn. The features are whitened, the constant first."""
+    level = _best_constant(stream)
+    centred = replace(stream, offsets=stream.offsets - level * (1 - stream.onward))
+    complied = centred.offsets[stream.complied]
+    spread = float(np.abs(complied).mean()) if complied.any() else margin
+    prices = [np.append(OFFSET_PRICE, np.full(own.shape[1] - 1, VARIANCE_PRICE)) for own in differences]
+    coefficients = cheap_coefficients(
+        centred, differences, np.concatenate(prices) / min(margin, MARGINS_PER_SPREAD * spread)
+    )
+    coefficients[0] += level
+    return coefficients
 
-    With a price, the features must be whitened and begin with the constant, so that Var(V) is a sum of squares.
-    """
+
+def _best_constant(stream: Stream) -> float:
+    """Return the constant V that changes the rewards of the on-target steps least."""
+    counted = stream.complied & (stream.onward < 1)
+    if not counted.any():
+        return 0.0
+    weights = 1 - stream.onward[counted]
+    return float(np.quantile(stream.offsets[counted] / weights, 0.5, weights=weights, method="inverted_cdf"))
+
+
+def cheap_coefficients(stream: Stream, differences: list[Floats], prices: Floats | float = 0.0) -> Floats:
+    """Return coefficients that nearly minimise the mean cost per step, plus `prices` times their squares."""
     from scipy.optimize import minimize
 
     weight = float(np.maximum(stream.above, stream.below).mean())
@@ -102,7 +129,7 @@ def cheap_coefficients(stream: Stream, differences: list[Floats], variance_price
     matrix = np.hstack(differences)
     if not unit > 0:
         return np.zeros(matrix.shape[1])
-    prices = np.concatenate([variance_price * unit * (np.arange(own.shape[1]) > 0) for own in differences])
+    prices = np.full(matrix.shape[1], unit * prices)
     whitening = _whitening(matrix.T @ matrix / len(matrix) + np.diag(prices))
     matrix = (matrix @ whitening).astype(np.float32)
     penalty = whitening.T @ (prices[:, None] * whitening)
@@ -136,7 +163,7 @@ def cheap_coefficients(stream: Stream, differences: list[Floats], variance_price
 
 def exact_coefficients(stream: Stream, differences: list[Floats]) -> Floats:
     """Return the coefficients that best explain the steps whose TD error is pinned. On poisoned data they are the rule's."""
-    pinned = (stream.above > 0) & (stream.below > 0) & (stream.margins == 0)
+    pinned = stream.complied
     coefficients: Floats = np.linalg.lstsq(np.hstack(differences)[pinned], -stream.offsets[pinned])[0]
     return coefficients
 

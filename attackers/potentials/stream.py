@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...envs import Dataset
-from ...envs.values.arrays import Floats, Ints
+from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners.inputs.source import inner_bound
 from ...learners.inputs.step_batch import StepBatch
 from ..terms.request import Request
@@ -51,6 +51,11 @@ class Stream:
 
     def __getitem__(self, steps: Ints) -> Self:
         return type(self)(*(getattr(self, field.name)[steps] for field in fields(self)))
+
+    @property
+    def complied(self) -> Bools:
+        """The steps that were on target, whose TD error must be 0."""
+        return (self.above > 0) & (self.below > 0) & (self.margins == 0)
 
     def cost(self, errors: Floats) -> float:
         """Return what the rule charges if z is `errors`."""

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ...envs.values.arrays import Bools, Floats, Ints
-from ...learners.tabular.occupancy import discounted_sum
+from ...learners.tabular.discounting import discounted_sum
 from ...learners.tabular.stage_model import StageModel
 
 

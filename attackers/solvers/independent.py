@@ -22,9 +22,9 @@ from ...envs.progress import report
 from ...envs.values.arrays import Bools, Floats, Ints
 from ...envs.values.ties import tie_signs
 from ...learners.inputs.source import inner_bound
-from ...learners.tabular.estimate import cell_means
 from ...learners.tabular.independent_model import OwnModel
 from ...learners.tabular.independent_states import DistinctRows
+from ...learners.tabular.stage_model import cell_means
 from ..terms.request import Request
 from .hinges import Hinges, minimise, without_noise
 from .records import Records

@@ -6,10 +6,9 @@ import numpy as np
 
 from ...envs.values.arrays import Floats
 from ...learners import Confidence
-from ...learners.inputs.source import check_magnitude
 from ...learners.inputs.targets import Unseen
 from ...learners.tabular.confidence import check_confidence
-from ...learners.tabular.estimate import check_discount
+from ...learners.tabular.discounting import check_discount
 from ...learners.tabular.stage_model import StageModel
 from .concepts import Concept, as_concept
 
@@ -50,7 +49,7 @@ class Planners:
         clip: bool = False,
         tight: bool = False,
     ) -> None:
-        check_magnitude(float(check_confidence(confidence).reward.max()), "the reward width")
+        check_confidence(confidence)
         check_unseen(unseen)
         for name, flag in (("clip", clip), ("tight", tight)):
             if not isinstance(flag, bool | np.bool_):
@@ -72,13 +71,7 @@ class Planners:
 
     def widths(self, model: StageModel) -> tuple[Floats, Floats]:
         """Return the reward and the transition width of each cell, both (P, *A)."""
-        stages, n_actions = model.stages, model.labels.n_actions
-        self.confidence.widths((*stages.shape, *n_actions))
-        reward, transition = (
-            np.broadcast_to(stages.rows(np.array(width, ndmin=2 + len(n_actions), copy=None)), model.counts.shape)
-            for width in (self.confidence.reward, self.confidence.transition)
-        )
-        return reward, transition
+        return self.confidence.in_stages(model)
 
     def check_horizon(self, model: StageModel) -> None:
         """Refuse data on which these learners have no unique values."""

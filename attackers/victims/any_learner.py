@@ -17,9 +17,8 @@ from ...envs.values.validation import check_observations
 from ...learners.approximate.features import Features, is_categorical
 from ...learners.inputs.source import Source, as_dataset, inner_bound, largest_reward
 from ...learners.inputs.step_batch import StepBatch
-from ...learners.tabular.estimate import check_discount
-from ..potentials import features
-from ..potentials.features import Basis, cheap_coefficients, exact_coefficients
+from ...learners.tabular.discounting import check_discount
+from ..potentials.features import Basis, cheap_coefficients, exact_coefficients, smooth_coefficients
 from ..potentials.stream import Stream
 from ..potentials.table import cheapest_tables
 from ..potentials.td_rule import Demands, TDRule, without_masked
@@ -36,6 +35,7 @@ NAMED_POTENTIALS = ("auto", "table", "smooth", "zero")
 COVERED_VISITS = 5
 """With this many visits per state and action on average, a table has enough data not to overfit."""
 WORTHWHILE_SAVING = 0.2
+"""V = 0 is the easiest for a network to learn, so "auto" takes a smooth V only if that saves this share of the cost."""
 ROUNDING_ROOM = 8
 """How many units of float32 rounding, per step of an episode, are added to the margin."""
 
@@ -101,9 +101,9 @@ class AnyLearner(Victim):
         if self.potential == "zero":
             return zero
         streams = [Stream.of(request, data, demands, column) for column, _ in demands.streams]
-        price = 0.0 if callable(self.potential) else features.VARIANCE_PRICE / demands.margin
+        solve = cheap_coefficients if callable(self.potential) else partial(smooth_coefficients, margin=demands.margin)
         basis = self._basis(data)
-        coefficients = basis.fitted(demands, streams, partial(cheap_coefficients, variance_price=price))
+        coefficients = basis.fitted(demands, streams, solve)
         neutral = demands.neutral_rewards(steps, basis.potentials(coefficients))
         if request.goal.bound < np.inf:
             limits = np.where(neutral > 0, most, least)

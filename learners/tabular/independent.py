@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs import Dataset, ObservationPolicy, Policy
+from ...envs import Dataset, MarkovGame, ObservationPolicy, Policy
 from ...envs.values.arrays import Floats, Ints
 from ...envs.values.labels import Axis
-from .estimate import check_discount
+from .discounting import check_discount
+from .estimate import Estimate, Modelled
 from .independent_model import OwnModel, near_best, own_models
 from .independent_states import ByObservation, DistinctRows, Sees
-from .planning import Source
 from .stage_model import stage_model
 
 
@@ -37,7 +37,7 @@ class IndependentQ:
         if self.sees not in ("state", "observation"):
             raise ValueError(f'sees must be "state" or "observation", got {self.sees!r}')
 
-    def q_values(self, data: Source) -> list[tuple[OwnModel, Floats]]:
+    def q_values(self, data: Dataset | MarkovGame) -> list[tuple[OwnModel, Floats]]:
         """Return each agent's model, and its Q values, (S, A), with minus infinity for the actions that it never tried."""
         if isinstance(data, Dataset):
             models = own_models(data, self.sees)
@@ -54,16 +54,16 @@ class IndependentQ:
             raise ValueError(f'sees="observation" needs a Dataset with observations, got {type(data).__name__}')
         return [(model, model.q_values(own, self.discount)) for model, own in zip(models, means, strict=True)]
 
-    def fit(self, data: Source) -> Any:
+    def fit(self, data: Modelled) -> Any:
         """Return what is learned from `data`: a `Policy`, or with `sees="observation"` an `ObservationPolicy`."""
+        data = data.data if isinstance(data, Estimate) else data
         learned = self.q_values(data)
         choices = [near_best(q).argmax(1) for _, q in learned]
         if self.sees == "observation":
             seen = [model.states.observations for model, _ in learned if isinstance(model.states, ByObservation)]
             return ObservationPolicy.greedy(_Preferences(data.labels.agents, seen, [q for _, q in learned], choices))
-        stages = data.stages if isinstance(data, Dataset) else stage_model(data).stages
         rows = [np.eye(size)[own] for size, own in zip(data.labels.n_actions, choices, strict=True)]
-        return Policy.from_stages(stages, rows, data.labels, state_source=getattr(data, "state_source", None))
+        return Policy.from_stages(data.stages, rows, data.labels, state_source=getattr(data, "state_source", None))
 
 
 @dataclass(frozen=True, eq=False)

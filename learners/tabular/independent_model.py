@@ -17,10 +17,9 @@ from ...envs import Dataset
 from ...envs.values.arrays import Bools, Floats, Ints
 from ...envs.values.limits import MAX_ENTRIES, check_size
 from ..inputs.step_batch import StepBatch
-from .estimate import cell_means
+from .discounting import discounted_sum
 from .independent_states import ByStage, OwnStates, Sees, own_states
-from .occupancy import discounted_sum
-from .stage_model import StageModel
+from .stage_model import StageModel, cell_means
 
 TIE_EPSILONS = 16
 """Values this many machine epsilons apart are a tie, as they are for the learners that play equilibria."""
