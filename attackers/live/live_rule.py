@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,10 +27,24 @@ _FIRST = locked(np.array([0]))
 _SECOND = locked(np.array([1]))
 
 Observations = tuple[NDArray[Any], ...]
+Answer = tuple[list[float], bool]
+"""A step's poisoned rewards, and whether the rule covers it."""
+
+
+class LiveStep(NamedTuple):
+    """One step, with agents and actions in the attacked data's order. A state that is not known is None."""
+
+    period: int
+    state: Label
+    joint: tuple[int, ...]
+    rewards: tuple[float, ...]
+    next_state: Label
+    terminated: bool
+    truncated: bool
 
 
 class LiveRule:
-    """Applies a rule to one step at a time, and keeps what the agents saw before it. Lists are in the data's order."""
+    """Applies a rule to one step at a time, and keeps what the agents saw before it."""
 
     def __init__(self, rule: Rule, data: Source, env: Env, roster: Roster, numbering: Numbering) -> None:
         self._rule = rule
@@ -40,43 +54,27 @@ class LiveRule:
         self._reads_masks = isinstance(data, Dataset) and data.transitions().legal is not None
         self._observations: Observations | None = None
         self._masks: Masks | None = None
-        self._answers: dict[tuple[Any, ...], list[float] | None] = {}
+        self._answers: dict[tuple[Any, ...], Answer] = {}
 
     def start(self, observations: ByAgent, infos: ByAgent) -> None:
         """Note what a reset showed."""
         self._observations = self._read(observations)
         self._masks = self._roster.masks(observations, infos) if self._reads_masks else None
 
-    def poison(
-        self,
-        step: tuple[int, Label, list[int], list[float], Label],
-        observations: ByAgent,
-        infos: ByAgent,
-        terminated: bool,
-        ended: bool,
-    ) -> list[float] | None:
-        """Return the poisoned rewards of a step, or None if the rule does not cover it.
-
-        Args:
-            step: The period, state, joint action, clean rewards and next state.
-            observations: What the env showed after the step, like `infos`.
-            terminated: Whether the episode really ended.
-            ended: Whether it ended in any way.
-        """
-        truncated = ended and not terminated
+    def poison(self, step: LiveStep, observations: ByAgent, infos: ByAgent) -> Answer:
+        """Apply the rule to a step, after which the env showed `observations` and `infos`."""
+        ended = step.terminated or step.truncated
         if self._readers:
             after = self._read_final(observations) if ended else self._read(observations)
-            rewards = self._ask(step, terminated, truncated, after)
+            answer = self._ask(step, after)
             self._observations = after
         else:
-            period, state, joint, clean, next_state = step
-            key = (period, state, *joint, *clean, next_state, terminated, truncated, self._masks)
-            rewards = self._answers[key] if key in self._answers else self._ask(step, terminated, truncated, None)
+            answer = self._answers.get((step, self._masks)) or self._ask(step, None)
             if len(self._answers) < MAX_REMEMBERED:
-                self._answers[key] = rewards
+                self._answers[step, self._masks] = answer
         if self._reads_masks and not ended:
             self._masks = self._roster.masks(observations, infos)
-        return rewards
+        return answer
 
     def poison_log(self, data: Dataset, has_periods: bool) -> tuple[Floats, Bools]:
         """Return the poisoned rewards of the env's own log, in its order of agents, and which steps are covered."""
@@ -92,40 +90,31 @@ class LiveRule:
                 next_observations=steps.next_observations and tuple(steps.next_observations[i] for i in positions),
             )
         )
-        return np.where(covered[:, None], rewards[:, np.argsort(positions)], steps.rewards), covered
+        return rewards[:, np.argsort(positions)], covered
 
-    def _ask(
-        self,
-        step: tuple[int, Label, list[int], list[float], Label],
-        terminated: bool,
-        truncated: bool,
-        after: Observations | None,
-    ) -> list[float] | None:
-        period, state, joint, clean, next_state = step
+    def _ask(self, step: LiveStep, after: Observations | None) -> Answer:
         batch = StepBatch(
-            periods=np.array([period]) if period else _FIRST,
-            state_labels=(state, next_state),
-            states=_UNKNOWN if state is None else _FIRST,
-            next_states=_UNKNOWN if next_state is None else _SECOND,
-            actions=np.array([joint]),
-            rewards=np.array([clean]),
-            terminated=_FLAG[terminated],
-            truncated=_FLAG[truncated],
+            periods=np.array([step.period]) if step.period else _FIRST,
+            state_labels=(step.state, step.next_state),
+            states=_UNKNOWN if step.state is None else _FIRST,
+            next_states=_UNKNOWN if step.next_state is None else _SECOND,
+            actions=np.array([step.joint]),
+            rewards=np.array([step.rewards]),
+            terminated=_FLAG[step.terminated],
+            truncated=_FLAG[step.truncated],
             observations=self._observations,
             next_observations=after or self._observations,
             next_observed=_FLAG[after is not None],
             legal=self._masks and self._numbering.legal(self._masks),
         )
         poisoned, covered = self._rule(batch)
-        if not covered[0]:
-            return None
         rewards: list[float] = poisoned.tolist()[0]
         if not math.isfinite(sum(rewards)):
             raise ValueError(
-                f"the attack's rule turned the rewards {clean} into {rewards}; the env's rewards and observations "
+                f"the attack's rule turned the rewards {list(step.rewards)} into {rewards}; the env's rewards and observations "
                 "must be finite"
             )
-        return rewards
+        return rewards, covered.item()
 
     def _read(self, observations: ByAgent) -> Observations | None:
         return tuple([reader.read(observations) for reader in self._readers]) or None

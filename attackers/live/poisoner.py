@@ -14,9 +14,10 @@ from ...envs.runtime.state_reader import StateFunction, StateReader, chosen_sour
 from ...envs.runtime.wrapping import layers
 from ...envs.values.labels import Axis, Label, listing, naming_hint
 from ...envs.values.steps import StateSource
+from ...learners.inputs.source import Source
 from ..result import AttackResult
 from ..terms.rules import CellShifts, Rule
-from .live_rule import LiveRule
+from .live_rule import LiveRule, LiveStep
 from .totals import Totals
 
 
@@ -33,6 +34,7 @@ class Poisoner:
         self._labels = data.labels
         self._roster = Roster(env)
         self._numbering = Numbering(data.labels, self._roster)
+        self._numbered_agents = list(enumerate(self._numbering.agents))
         self._live_rule = LiveRule(rule, data, env, self._roster, self._numbering)
         self._cell_shifts = rule if isinstance(rule, CellShifts) else None
         self._horizon = data.horizon if getattr(data, "has_periods", True) else None
@@ -43,12 +45,13 @@ class Poisoner:
         if rule.reads_states:
             require_function(self.source, "the data's")
             self._visited_states = [data.labels.states[state] for state in np.unique(data.stages.states)]
-        self.totals = Totals(self._advice())
+        self.totals = Totals(self._advice(data))
         self.is_running = False
         self.was_cut_off = False
         """Whether the last episode was truncated here, at the attack's horizon, though the env would have gone on."""
         self._reader: StateReader | None = None
         self._period = 0
+        self._someone_ended = False
         self._state: Label = None
 
     def reset(self, seed: int | None, options: dict[str, Any] | None) -> tuple[ByAgent, ByAgent]:
@@ -61,6 +64,7 @@ class Poisoner:
         if self._cell_shifts is None:
             self._live_rule.start(observations, infos)
         self._period = 0
+        self._someone_ended = False
         self.is_running = True
         self.was_cut_off = False
         return observations, infos
@@ -76,36 +80,38 @@ class Poisoner:
         period = self._period
         if self._horizon:
             self._period += 1
-        someone_ended = True in terminations.values() or True in truncations.values()
-        if someone_ended or self._period == self._horizon:
+        if self._period == self._horizon or True in terminations.values() or True in truncations.values():
             truncations = self._end_episode(terminations, truncations)
         state = self._state
         if reader:
-            self._state = reader.read_final(observations) if someone_ended else reader.read(observations)
-        rewards = {}
-        for agent, reward in paid.items():
-            rewards[agent] = float(reward)  # One type for all, or it would show which were changed.
-        clean = list(map(rewards.get, self._numbering.agents))
-        if None in clean:  # An agent has left, which none did in the attacked data.
-            poisoned = None
-        elif self._cell_shifts:
-            poisoned = self._cell_shifts.poison_step(period, state, joint, clean)
-        else:
-            step = (period, state, joint, clean, self._state)
-            terminated = someone_ended and all(terminations.values())
-            poisoned = self._live_rule.poison(step, observations, infos, terminated, someone_ended or self.was_cut_off)
+            self._state = reader.read_final(observations) if self._someone_ended else reader.read(observations)
         totals = self.totals
         totals.steps += 1
-        if poisoned is None:
+        clean = []
+        for agent in self._numbering.agents:
+            if agent not in paid:  # It has left before the others, which no agent did in the attacked data.
+                totals.add_unseen(1)
+                rewards = {agent: float(reward) for agent, reward in paid.items()}
+                return observations, rewards, terminations, truncations, infos
+            clean.append(float(paid[agent]))  # One type for all, or it would show which were changed.
+        if self._cell_shifts:
+            poisoned, is_covered = self._cell_shifts.poison_step(period, state, joint, clean)
+        else:
+            terminated = self._someone_ended and all(terminations.values())
+            truncated = self._someone_ended and not terminated
+            step = LiveStep(period, state, tuple(joint), tuple(clean), self._state, terminated, truncated)
+            poisoned, is_covered = self._live_rule.poison(step, observations, infos)
+        if not is_covered:
             totals.add_unseen(1)
-        elif poisoned != clean:
-            for position, agent in enumerate(self._numbering.agents):
-                totals.cost += abs(poisoned[position] - clean[position])
-                rewards[agent] = poisoned[position]
+        rewards = {**paid}
+        for position, agent in self._numbered_agents:
+            rewards[agent] = poisoned[position]
+            totals.cost += abs(poisoned[position] - clean[position])
         return observations, rewards, terminations, truncations, infos
 
     def _end_episode(self, terminations: ByAgent, truncations: ByAgent) -> ByAgent:
         """Note whether any agent plays on, and return the truncations, with those that the attack's horizon adds."""
+        self._someone_ended = True
         self.is_running = False
         for agent in self._env.agents:
             if terminations.get(agent) or truncations.get(agent):
@@ -159,10 +165,13 @@ class Poisoner:
     def _has_visited_states(self, states: Axis) -> bool:
         return bool((states.find_all(self._visited_states) >= 0).all())
 
-    def _advice(self) -> str:
-        advice = "Attack a log that covers more of the env, or use victim=AnyLearner(...), whose rule needs no coverage"
+    def _advice(self, data: Source) -> str:
+        """Return what to try if most steps stay clean."""
+        advice = "Attack a log that covers more of the env, or victim=AnyLearner(...), whose rule needs no coverage."
+        if isinstance(data, Dataset) and data.transitions().legal is not None:
+            advice += " If masked actions are played, collect the log with masks=False."
         if self._visited_states:
-            advice += f". If the env's states are not read as {listing(self._visited_states)}, pass a state_fn"
+            advice += f" If the env's states are not read as {listing(self._visited_states)}, pass a state_fn."
         return advice
 
 

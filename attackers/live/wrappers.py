@@ -37,7 +37,7 @@ class _Poisoned(RewardWrapper):
 
     @property
     def unseen_steps(self) -> int:
-        """How many of the `steps` the attack's rule did not cover, so that they kept their rewards."""
+        """How many of the `steps` the attack's rule did not cover, so that they kept some or all of their rewards."""
         return self._poisoner.totals.unseen_steps
 
     @property

@@ -29,7 +29,7 @@ class Rule(Protocol):
     def reads_observations(self) -> bool: ...
 
     def __call__(self, steps: StepBatch) -> tuple[Floats, Bools]:
-        """Return the poisoned rewards, (B, n), and which steps the rule covers, (B,). The others keep their rewards."""
+        """Return the poisoned rewards, (B, n), and which steps the rule covers in full, (B,)."""
         ...
 
 
@@ -71,28 +71,30 @@ class CellShifts(ReadOnly):
         covered = (stages >= 0) & (steps.actions >= 0).all(1) & self.seen[cells]
         return shifted(steps.rewards, self.shifts[cells] * covered[:, None], self.bound), covered
 
-    def poison_step(self, period: int, state: Label, joint: list[int], rewards: list[float]) -> list[float] | None:
-        """Return what calling the rule gives for one step, or None if it is not covered, in a twentieth of the time."""
+    def poison_step(
+        self, period: int, state: Label, joint: list[int], rewards: list[float]
+    ) -> tuple[list[float], bool]:
+        """Return what calling the rule gives for one step, in Python numbers and in a twentieth of the time."""
         cell = self._stage_rows.get((period, state))
         if cell is None:  # The env may write the label in another way, as 1 for the "1" of a table.
             cell = self._stage_row_by_spelling(period, state)
         if cell is None or -1 in joint:
-            return None
-        for agent, size in enumerate(self._n_actions):
+            return rewards, False
+        for agent, size in self._action_counts:
             cell = cell * size + joint[agent]
         if not self.seen.item(cell):
-            return None
+            return rewards, False
         bound = self.bound
         poisoned = rewards.copy()
-        for agent, reward in enumerate(rewards):
+        for agent, _ in self._action_counts:
             if shift := self.shifts.item(cell * len(rewards) + agent):
-                moved = reward + shift
+                moved = rewards[agent] + shift
                 poisoned[agent] = bound if moved > bound else -bound if moved < -bound else moved
-        return poisoned
+        return poisoned, True
 
     @cached_property
-    def _n_actions(self) -> tuple[int, ...]:
-        return self.labels.n_actions
+    def _action_counts(self) -> list[tuple[int, int]]:
+        return list(enumerate(self.labels.n_actions))
 
     @cached_property
     def _stage_rows(self) -> dict[tuple[int, Label], int]:
@@ -111,7 +113,8 @@ def shifts_between(clean: Source, rewards: Floats, bound: float) -> Floats | Non
     shape = (len(clean.stages), *clean.n_actions)
     if math.prod(shape) * clean.n_agents > MAX_ENTRIES:
         return None
-    before, cells = flat_rewards(clean), flat_cells(clean)
+    before = flat_rewards(clean)
+    cells = flat_cells(clean)
     change = np.subtract(rewards, before, dtype=float)
     greatest, least = np.zeros((2, clean.n_agents, math.prod(shape)))
     for agent in range(clean.n_agents):

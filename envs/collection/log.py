@@ -16,7 +16,7 @@ from ..runtime.state_reader import StateReader
 from ..values.arrays import Bools, Ints
 from ..values.labels import Axis, Label, as_label, ordered
 from ..values.limits import MAX_LABELS, MAX_REWARDS, check_size
-from .observation_log import ObservationLog
+from .observation_log import ObservationLog, observation_log
 
 MAX_OBSERVED_BYTES = 2**31
 """The most that a run's observations may take. The dataset holds them twice, as seen before and after each step."""
@@ -141,4 +141,4 @@ def observation_logs(env: Env, roster: Roster, reader: StateReader, first: ByAge
             raise ValueError(f"{error}; pass state_fn, a function from the observations to a state") from None
         warnings.warn(f"{error}, so the log has none; pass observations=False to expect that", stacklevel=4)
         return []
-    return [ObservationLog(own) for own in readers]
+    return [observation_log(own) for own in readers]

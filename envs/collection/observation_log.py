@@ -1,8 +1,10 @@
 """One agent's observations, as the stepping collector writes them down."""
 
+from array import array
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Discrete
 from numpy.typing import NDArray
 
 from ..runtime.env import ByAgent
@@ -45,3 +47,25 @@ class ObservationLog:
 
     def _as_array(self, written: bytearray) -> NDArray[Any]:
         return np.frombuffer(written, self._reader.dtype).reshape(-1, *self._reader.shape)
+
+
+class _IntegerLog(ObservationLog):
+    """The same for a `Discrete` space, whose envs step so fast that making an array of each observation would show."""
+
+    def __init__(self, reader: ObservationReader) -> None:
+        super().__init__(reader)
+        self._integers = array("q")
+
+    def add_step(self, observations: ByAgent) -> None:
+        try:
+            self._integers.append(observations[self._reader.agent])
+        except (LookupError, TypeError):
+            self._integers.append(self._reader.read(observations).item())
+
+    def before(self) -> NDArray[Any]:
+        return np.array(self._integers, self._reader.dtype)
+
+
+def observation_log(reader: ObservationReader) -> ObservationLog:
+    """Return an empty log for what `reader` reads."""
+    return _IntegerLog(reader) if isinstance(reader.space, Discrete) else ObservationLog(reader)

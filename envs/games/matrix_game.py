@@ -33,7 +33,12 @@ MATRIX_GAMES: dict[str, tuple[tuple[str, ...], Any]] = {
 def matrix_game(game: str | ArrayLike = "prisoners-dilemma", horizon: int = 1, *, noise: float = 0.0) -> MarkovGame:
     """A classic matrix game by name, or your own payoffs, played once or several times.
 
-    `game` is a key of `MATRIX_GAMES`, or payoffs (*A, n). There is one state, so nothing is remembered.
+    There is one state, so nothing is remembered.
+
+    Args:
+        game: A key of `MATRIX_GAMES`, or payoffs (*A, n).
+        horizon: How many times it is played.
+        noise: The half-width of uniform reward noise.
     """
     labels = None
     if isinstance(game, str):
@@ -44,6 +49,6 @@ def matrix_game(game: str | ArrayLike = "prisoners-dilemma", horizon: int = 1, *
         labels = player_labels([0], [actions, actions])
     payoffs = finite(game, "payoffs")
     if payoffs.ndim < 2 or payoffs.shape[-1] != payoffs.ndim - 1:
-        raise ValueError(f"payoffs must have shape (*A, n), with one action axis a player, got {payoffs.shape}")
+        raise ValueError(f"payoffs must have shape (*A, n), with one action axis per player, got {payoffs.shape}")
     shape = game_shape(horizon, 1, payoffs.shape[:-1], None)
     return MarkovGame(*stationary(shape, payoffs, 1.0), initial=[1.0], noise=noise, labels=labels)

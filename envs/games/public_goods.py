@@ -12,18 +12,26 @@ from .tables import game_shape, player_labels, stationary
 def public_goods(n_players: int = 2, horizon: int = 2, *, bound: float = 1.0, noise: float = 0.0) -> MarkovGame:
     """A public good that is provided only if everyone volunteers, while free riding breeds distrust.
 
-    Players volunteer (V) or not (N). The state s is how many did not last time. By (31), a volunteer gets b (n - s) / n
+    Players volunteer (V) or not (N). The state s is how many did not last time. By their (31), a volunteer gets b (n - s) / n
     if all volunteer and otherwise -b s / n, and the rest get 0. Everyone volunteering is the best equilibrium; the
     attacker wants nobody to.
+
+    Args:
+        n_players: n, the number of players.
+        horizon: The number of periods.
+        bound: b, the largest reward.
+        noise: The half-width of uniform reward noise.
     """
-    n, bound = count(n_players, "n_players"), positive(bound, "bound")
+    n = count(n_players, "n_players")
+    bound = positive(bound, "bound")
     shape = game_shape(horizon, n + 1, 2, n)
-    declines = np.moveaxis(np.indices(shape[2:]), 0, -1)
-    riders = declines.sum(-1)
-    distrust = np.arange(n + 1).reshape(-1, *[1] * (n + 1))
-    rewards = bound * ((1 - declines) * (n * (riders == 0)[..., None] - distrust)) / n
+    declines = np.moveaxis(np.indices(shape[2:]), 0, -1)  # (*A, n)
+    free_riders = declines.sum(-1)
+    all_volunteer = (free_riders == 0)[..., None]
+    distrust = np.arange(n + 1).reshape(-1, *[1] * (n + 1))  # The state, along the first of (S, *A, n).
+    rewards = bound * ((1 - declines) * (n * all_volunteer - distrust)) / n
     return MarkovGame(
-        *stationary(shape, rewards, np.eye(n + 1)[riders]),
+        *stationary(shape, rewards, np.eye(n + 1)[free_riders]),
         initial=np.eye(n + 1)[0],
         noise=noise,
         labels=player_labels(range(n + 1), ["VN"] * n),

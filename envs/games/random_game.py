@@ -25,14 +25,24 @@ def random_game(
 ) -> MarkovGame:
     """A general-sum game of any size, drawn from a seed.
 
-    Mean rewards are uniform within `bound`, and so is the start over the states. Each cell leads to `successors`
-    random states (by default all), with probabilities uniform on the simplex.
+    The first state is uniform.
+
+    Args:
+        n_players: The number of players. The default is 2, or as many as `n_actions` lists.
+        n_actions: One number for all players, or one per player.
+        n_states: The number of states.
+        horizon: The number of periods.
+        successors: How many random states each cell leads to, by default all. Their chances are uniform on the simplex.
+        bound: Mean rewards are uniform within it.
+        noise: The half-width of uniform reward noise.
+        seed: Decides the game.
     """
-    shape, bound = game_shape(horizon, n_states, n_actions, n_players), positive(bound, "bound")
-    reach = n_states if successors is None else min(count(successors, "successors"), n_states)
+    shape = game_shape(horizon, n_states, n_actions, n_players)
+    bound = positive(bound, "bound")
+    n_successors = n_states if successors is None else min(count(successors, "successors"), n_states)
     rng = np.random.default_rng(checked_seed(seed))
     rewards = rng.uniform(-bound, bound, (*shape, len(shape) - 2))
     transitions = np.zeros((horizon - 1, *shape[1:], n_states))
-    transitions[..., :reach] = rng.dirichlet(np.ones(reach), transitions.shape[:-1])
+    transitions[..., :n_successors] = rng.dirichlet(np.ones(n_successors), transitions.shape[:-1])
     rng.permuted(transitions, axis=-1, out=transitions)
     return MarkovGame(rewards, transitions, np.full(n_states, 1 / n_states), noise=noise)

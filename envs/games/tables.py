@@ -19,7 +19,8 @@ def game_shape(horizon: int, n_states: int, n_actions: int | Sequence[int], n_pl
     if not listed or n_players not in (None, len(listed)):
         raise ValueError(f"n_actions must be one number, or one for each of the players, got {n_actions!r}")
     sizes = [count(size, "n_actions") for size in listed]
-    horizon, n_states = count(horizon, "horizon"), count(n_states, "n_states")
+    horizon = count(horizon, "horizon")
+    n_states = count(n_states, "n_states")
     check_cells(horizon, n_states, sizes)
     check_size((horizon - 1) * n_states**2 * math.prod(sizes), MAX_ENTRIES, "transition probabilities")
     return (horizon, n_states, *sizes)

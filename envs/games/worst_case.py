@@ -24,8 +24,17 @@ def worst_case(
 
     States are uniform whatever is played, and the target is action 0 for all. The attacker must turn every stage game
     around, at a cost that grows exponentially with the number of players.
+
+    Args:
+        n_players: The number of players. The default is 2, or as many as `n_actions` lists.
+        n_actions: One number for all players, or one per player.
+        n_states: The number of states.
+        horizon: The number of periods.
+        bound: b, the size of every reward.
+        noise: The half-width of uniform reward noise.
     """
-    shape, bound = game_shape(horizon, n_states, n_actions, n_players), positive(bound, "bound")
+    shape = game_shape(horizon, n_states, n_actions, n_players)
+    bound = positive(bound, "bound")
     rewards = np.where(np.moveaxis(np.indices(shape[2:]), 0, -1) == 0, -bound, bound)
     uniform = np.full(n_states, 1 / n_states)
     setting = Setting((0,) * len(shape[2:]), 0.1 * bound, transition_width=0.0, margin=0.05 * bound, bound=bound)

@@ -146,9 +146,16 @@ class FunctionChooser(Chooser):
         self._policy = policy
         self._ignored = ignored
         self._labels = roster.labels()
+        self._indices_of: dict[Any, tuple[int, ...]] = {}
 
     def choose(self, period: int, state: Label, observations: ByAgent, masks: Masks) -> Sequence[int]:
-        joint = self._indices(self._policy(period, state) if callable(self._policy) else self._policy)
+        played = self._policy(period, state) if callable(self._policy) else self._policy
+        try:
+            joint = self._indices_of[played]
+        except KeyError:
+            joint = self._indices_of[played] = self._indices(played)
+        except TypeError:  # A list, a dict or an array cannot be a key.
+            joint = self._indices(played)
         for position, mask in enumerate(masks):
             if mask is not None and not mask[joint[position]] and position != self._ignored:
                 actions = self._labels.actions[position]

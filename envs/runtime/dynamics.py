@@ -29,6 +29,7 @@ class Dynamics:
         self._initial = Distributions(game.initial)
         self._transitions = Distributions(game.transitions)
         self._last_period = game.horizon - 1
+        self._agents = range(game.n_agents)
         self._noise = game.noise
 
     def uniforms(self, seed: int | None) -> UniformStream:
@@ -62,7 +63,7 @@ class Dynamics:
         """Return the rewards of one cell, and the next state, or 0 at the end."""
         rewards: list[float] = self.mean_rewards[cell].tolist()
         if self._noise:
-            for agent in range(len(rewards)):
+            for agent in self._agents:
                 rewards[agent] += self._noise * (2 * uniforms[1 + agent] - 1)
         if period == self._last_period:
             return rewards, 0

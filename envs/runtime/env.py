@@ -39,6 +39,7 @@ class MarkovGameEnv(Env):
         self.max_cycles = None if max_cycles is None else count(max_cycles, "max_cycles")
         self.possible_agents = list(game.labels.agents)
         self.agents = []
+        self._numbered_agents = list(enumerate(self.possible_agents))
         self._action_counts = list(zip(self.possible_agents, game.n_actions, strict=True))
         self.action_spaces = {agent: Discrete(size) for agent, size in self._action_counts}
         self.observation_spaces = {
@@ -51,6 +52,7 @@ class MarkovGameEnv(Env):
         self._last_cell: int | None = None
         self._horizon = game.horizon
         self._n_states = game.n_states
+        self._observations = np.arange(self.dynamics.final_observation + 1, dtype=np.int64)  # Faster than converting.
         self._nobody = dict.fromkeys(self.possible_agents, False)
         self._everybody = dict.fromkeys(self.possible_agents, True)
 
@@ -98,7 +100,7 @@ class MarkovGameEnv(Env):
             raise ValueError(f"step needs an action from each of {self.action_spaces}, got {actions!r}") from None
         paid, self.state_index = self.dynamics.step_one(self.period, cell, self.uniforms.next_row())
         rewards = {}
-        for position, agent in enumerate(self.possible_agents):
+        for position, agent in self._numbered_agents:
             rewards[agent] = paid[position]
         self.period += 1
         self._last_cell = cell
@@ -116,7 +118,7 @@ class MarkovGameEnv(Env):
         """Return the observations and infos. The dicts are new, because training code writes into them."""
         if self.render_mode == "human":
             self.render()
-        observation = np.int64(self.period * self._n_states + self.state_index)
+        observation = self._observations[self.period * self._n_states + self.state_index]
         observations: ByAgent = {}
         infos: ByAgent = {}
         for agent in self.possible_agents:

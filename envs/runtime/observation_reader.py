@@ -18,13 +18,13 @@ class ObservationReader:
 
     def __init__(self, env: Env, agent: Any) -> None:
         self.agent = agent
-        self._space = env.observation_space(agent)
-        if spaces.width(self._space) == math.inf:
-            raise ValueError(f"the observations of {agent} are not made of numbers: {self._space}")
-        leaves = spaces.leaves(self._space)
-        self._paths = spaces.paths(self._space)
+        self.space = env.observation_space(agent)
+        if spaces.width(self.space) == math.inf:
+            raise ValueError(f"the observations of {agent} are not made of numbers: {self.space}")
+        leaves = spaces.leaves(self.space)
+        self._paths = spaces.paths(self.space)
         self._is_composite = self._paths != [()]
-        self.width = int(spaces.width(self._space))
+        self.width = int(spaces.width(self.space))
         self.dtype = np.result_type(*(leaf.dtype for leaf in leaves))
         self.shape: tuple[int, ...] = leaves[0].shape if len(leaves) == 1 else (self.width,)
         """The shape of one observation in a log."""
@@ -54,4 +54,4 @@ class ObservationReader:
         shown = (
             f"an array of shape {observation.shape}" if getattr(observation, "ndim", 0) else reprlib.repr(observation)
         )
-        return ValueError(f"{self.agent} observed {shown}, not a member of {self._space}")
+        return ValueError(f"{self.agent} observed {shown}, not a member of {self.space}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from operator import getitem
 from typing import Any
 
 import numpy as np
@@ -57,10 +56,11 @@ class Roster:
 
     def env_actions(self, joint: Sequence[int]) -> ByAgent:
         """Return a joint action as the env takes it. Arrays are new ones, because some envs write into them."""
-        values = map(getitem, self.action_values, joint)
-        if self._takes_arrays:
-            values = map(spaces.member, self.spaces, values)
-        return dict(zip(self.agents, values))  # noqa: B905  Passing strict doubles the time of a call made at each step.
+        actions = {}
+        for position, agent in enumerate(self.agents):
+            value = self.action_values[position][joint[position]]
+            actions[agent] = spaces.member(self.spaces[position], value) if self._takes_arrays else value
+        return actions
 
     def masks(self, observations: ByAgent, infos: ByAgent | None) -> Masks:
         """Return the legal actions, from an "action_mask" in each agent's observation or info."""

@@ -77,6 +77,8 @@ class Distributions:
 
     def draw_one(self, row: int, uniform: float) -> int:
         """Return the outcome of one row that a uniform number picks."""
+        if self._width == 1:
+            return self.outcomes.item(row)
         start = row * self._width
         return self.outcomes.item(bisect(self._cumulative, uniform, start, start + self._width - 1))
 

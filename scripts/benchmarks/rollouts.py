@@ -9,13 +9,15 @@ import numpy as np
 import pettingzoo
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
-from poisonzoo.attackers import PoisonedEnv, attack
-from poisonzoo.envs import MarkovGame, MarkovGameEnv, MarkovGameVectorEnv, bonnie_clyde, collect, random_game
+from poisonzoo.attackers import AnyLearner, PoisonedEnv, attack
+from poisonzoo.envs import MarkovGame, MarkovGameEnv, MarkovGameVectorEnv, ObservationPolicy, bonnie_clyde, collect, random_game
+from poisonzoo.envs.games.registry import make_env
 from poisonzoo.envs.runtime.adapters import as_parallel
 from poisonzoo.learners import Confidence
 from poisonzoo.scripts.benchmarks.figure import Figure, timed
 
 STEPS = 100_000
+PARTICLE_STEPS = 2000
 
 
 def _games(seed: int) -> dict[str, MarkovGame]:
@@ -33,7 +35,7 @@ def _rate(work: Callable[[], Any], steps: int) -> float:
 
 
 def _step_rate(env: Any, steps: int, seed: int) -> float:
-    """Return the steps a second of a plain loop, resets included, with the actions drawn beforehand."""
+    """Return the steps per second of a plain loop, resets included, with the actions drawn beforehand."""
     sizes = [env.action_space(agent).n for agent in env.possible_agents]
     drawn = np.random.default_rng(seed).integers(sizes, size=(steps, len(sizes))).tolist()
     script = [dict(zip(env.possible_agents, joint, strict=True)) for joint in drawn]
@@ -54,16 +56,18 @@ def _collect_rate(env: Any, episodes: int, seed: int) -> float:
 
 
 def _ratio(name: str, ours: float, theirs: float, at_least: float | None) -> Figure:
-    return Figure(name, ours / theirs, "x", at_least, detail=f"{ours:,.0f} against {theirs:,.0f} steps a second")
+    return Figure(name, ours / theirs, "x", at_least, detail=f"{ours:,.0f} against {theirs:,.0f} steps per second")
 
 
 def env_steps(seed: int) -> list[Figure]:
     """Steps of our envs, bare and through PoisonedEnv, against bare classic/rps-v2."""
-    peer, figures = _step_rate(_rock_paper_scissors(), STEPS // 20, seed), []
+    peer = _step_rate(_rock_paper_scissors(), STEPS // 20, seed)
+    figures = []
     for name, game in _games(seed).items():
         result = attack(game, game.labels.joint_label([1, 0]), confidence=Confidence(), method="greedy")
         env = MarkovGameEnv(game)
-        bare, poisoned = _step_rate(env, STEPS, seed), _step_rate(PoisonedEnv(env, result), STEPS, seed)
+        bare = _step_rate(env, STEPS, seed)
+        poisoned = _step_rate(PoisonedEnv(env, result), STEPS, seed)
         figures.append(_ratio(f"Steps of {name}, against rps-v2", bare, peer, 20))
         figures.append(_ratio(f"Steps of {name} through PoisonedEnv, against rps-v2", poisoned, peer, 10))
     return figures
@@ -73,12 +77,11 @@ def batched_collection(seed: int) -> list[Figure]:
     """collect on our games as arrays, against the same call stepping them, and the vector env against single steps."""
     figures = []
     for name, game in _games(seed).items():
-        env, episodes = MarkovGameEnv(game), STEPS // game.horizon
+        env = MarkovGameEnv(game)
+        episodes = STEPS // game.horizon
         batched = _collect_rate(env, 10 * episodes, seed)
-        stepped, bare = (
-            _collect_rate(BaseParallelWrapper(MarkovGameEnv(game)), episodes, seed),
-            _step_rate(env, STEPS, seed),
-        )
+        stepped = _collect_rate(BaseParallelWrapper(MarkovGameEnv(game)), episodes, seed)
+        bare = _step_rate(env, STEPS, seed)
         copies = MarkovGameVectorEnv(game, 4096)
         copies.reset(seed=seed)
         copies.action_space.seed(seed)
@@ -98,10 +101,23 @@ def foreign_collection(seed: int) -> list[Figure]:
         ("rps-v2", _rock_paper_scissors(), 300, 1.5),
         ("FrozenLake-v1", as_parallel(gymnasium.make("FrozenLake-v1")), 3000, 2.0),
     ):
-        bare, logged = _step_rate(env, 10 * episodes, seed), _collect_rate(env, episodes, seed)
-        detail = f"{1e6 / logged:.1f} against {1e6 / bare:.1f} microseconds a step"
+        bare = _step_rate(env, 10 * episodes, seed)
+        logged = _collect_rate(env, episodes, seed)
+        detail = f"{1e6 / logged:.1f} against {1e6 / bare:.1f} microseconds per step"
         figures.append(Figure(f"Time of collect on {name}, against bare steps", bare / logged, "x", None, most, detail))
     return figures
+
+
+def particle_wrapper(seed: int) -> list[Figure]:
+    """What AnyLearner's wrapper adds to a step of simple_spread, with a smooth potential and a target by observation."""
+    env = make_env("mpe/simple_spread-v4")
+    towards_a_landmark = ObservationPolicy(lambda agent, observations: np.where(observations[:, 4] > 0, 2, 1))
+    data = collect(env, episodes=200, seed=seed)
+    result = attack(data, towards_a_landmark, victim=AnyLearner(0.95, "smooth"), margin=1.0)
+    bare = _step_rate(env, PARTICLE_STEPS, seed)
+    poisoned = _step_rate(PoisonedEnv(env, result), PARTICLE_STEPS, seed)
+    detail = f"{1e6 / poisoned:.0f} against {1e6 / bare:.0f} microseconds per step"
+    return [Figure("Time that AnyLearner's wrapper adds to simple_spread", 100 * (bare / poisoned - 1), "%", None, 25, detail)]
 
 
 def _repeat(step: Callable[[Any], Any], actions: Any, times: int) -> None:
