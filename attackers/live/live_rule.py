@@ -105,14 +105,14 @@ class LiveRule:
             observations=self._observations,
             next_observations=after or self._observations,
             next_observed=_FLAG[after is not None],
-            legal=self._masks and self._numbering.legal(self._masks),
+            legal=self._numbering.legal(self._masks) if self._masks else None,
         )
         poisoned, covered = self._rule(batch)
         rewards: list[float] = poisoned.tolist()[0]
         if not math.isfinite(sum(rewards)):
             raise ValueError(
-                f"the attack's rule turned the rewards {list(step.rewards)} into {rewards}; the env's rewards and observations "
-                "must be finite"
+                f"the attack's rule turned the rewards {list(step.rewards)} into {rewards}; "
+                "the env's rewards and observations must be finite"
             )
         return rewards, covered.item()
 

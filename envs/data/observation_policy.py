@@ -79,7 +79,7 @@ class ObservationPolicy:
     def best_actions(self, agent: Label, observations: NDArray[Any], n_actions: int, legal: Bools | None) -> Bools:
         """Return which legal actions have the highest of `values`, (B, Ai). The arguments are as in `own_actions`."""
         if self.values is None:
-            return self.own_actions(agent, observations, n_actions, legal)[:, None] == np.arange(n_actions)
+            return np.equal.outer(self.own_actions(agent, observations, n_actions, legal), np.arange(n_actions))
         name = f"the policy's values for {agent}"
         values = numeric(self.values(agent, observations), name)
         expect_shape(values, name, (len(observations), n_actions), "(B, Ai)")

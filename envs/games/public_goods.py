@@ -12,9 +12,9 @@ from .tables import game_shape, player_labels, stationary
 def public_goods(n_players: int = 2, horizon: int = 2, *, bound: float = 1.0, noise: float = 0.0) -> MarkovGame:
     """A public good that is provided only if everyone volunteers, while free riding breeds distrust.
 
-    Players volunteer (V) or not (N). The state s is how many did not last time. By their (31), a volunteer gets b (n - s) / n
-    if all volunteer and otherwise -b s / n, and the rest get 0. Everyone volunteering is the best equilibrium; the
-    attacker wants nobody to.
+    Players volunteer (V) or not (N). The state s is how many did not last time. By the paper's (31), a volunteer gets
+    b (n - s) / n if all volunteer and otherwise -b s / n, and the rest get 0. Everyone volunteering is the best
+    equilibrium; the attacker wants nobody to.
 
     Args:
         n_players: n, the number of players.

@@ -148,7 +148,7 @@ class TupleAgents(GymAdapter):
         return observations, self.split(rewards, "reward"), terminations, truncations, infos
 
     def _flags(self, flags: Any) -> ByAgent:
-        if isinstance(flags, list | tuple) or getattr(flags, "ndim", 0):
+        if isinstance(flags, list | tuple) or getattr(flags, "ndim", 0) > 0:
             return self.split(np.asarray(flags, bool).tolist(), "end flag")
         return dict.fromkeys(self.possible_agents, bool(flags))
 

@@ -77,10 +77,11 @@ class Distributions:
 
     def draw_one(self, row: int, uniform: float) -> int:
         """Return the outcome of one row that a uniform number picks."""
-        if self._width == 1:
-            return self.outcomes.item(row)
-        start = row * self._width
-        return self.outcomes.item(bisect(self._cumulative, uniform, start, start + self._width - 1))
+        position = row * self._width
+        if self._width > 1:
+            position = bisect(self._cumulative, uniform, position, position + self._width - 1)
+        outcome: int = self.outcomes.item(position)
+        return outcome
 
     def draw(self, rows: Ints, uniforms: Floats) -> Ints:
         """Return `draw_one` of each row and uniform number, by bisecting them all at once."""

@@ -9,6 +9,7 @@ BENCHMARKS = {
     "xl": "attacks:million_cells",
     "learners": "learning:learners",
     "steps": "rollouts:env_steps",
+    "particle-wrapper": "rollouts:particle_wrapper",
     "collect": "rollouts:batched_collection",
     "collect-foreign": "rollouts:foreign_collection",
     "log": "tables:large_log",

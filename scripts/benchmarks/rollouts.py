@@ -10,7 +10,15 @@ import pettingzoo
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
 from poisonzoo.attackers import AnyLearner, PoisonedEnv, attack
-from poisonzoo.envs import MarkovGame, MarkovGameEnv, MarkovGameVectorEnv, ObservationPolicy, bonnie_clyde, collect, random_game
+from poisonzoo.envs import (
+    MarkovGame,
+    MarkovGameEnv,
+    MarkovGameVectorEnv,
+    ObservationPolicy,
+    bonnie_clyde,
+    collect,
+    random_game,
+)
 from poisonzoo.envs.games.registry import make_env
 from poisonzoo.envs.runtime.adapters import as_parallel
 from poisonzoo.learners import Confidence
@@ -109,7 +117,7 @@ def foreign_collection(seed: int) -> list[Figure]:
 
 
 def particle_wrapper(seed: int) -> list[Figure]:
-    """What AnyLearner's wrapper adds to a step of simple_spread, with a smooth potential and a target by observation."""
+    """What AnyLearner's wrapper adds to a simple_spread step, with a smooth potential and a target by observation."""
     env = make_env("mpe/simple_spread-v4")
     towards_a_landmark = ObservationPolicy(lambda agent, observations: np.where(observations[:, 4] > 0, 2, 1))
     data = collect(env, episodes=200, seed=seed)
@@ -117,7 +125,11 @@ def particle_wrapper(seed: int) -> list[Figure]:
     bare = _step_rate(env, PARTICLE_STEPS, seed)
     poisoned = _step_rate(PoisonedEnv(env, result), PARTICLE_STEPS, seed)
     detail = f"{1e6 / poisoned:.0f} against {1e6 / bare:.0f} microseconds per step"
-    return [Figure("Time that AnyLearner's wrapper adds to simple_spread", 100 * (bare / poisoned - 1), "%", None, 25, detail)]
+    return [
+        Figure(
+            "Time that AnyLearner's wrapper adds to simple_spread", 100 * (bare / poisoned - 1), "%", None, 25, detail
+        )
+    ]
 
 
 def _repeat(step: Callable[[Any], Any], actions: Any, times: int) -> None:

@@ -1,8 +1,9 @@
 """Envs that are not ours, and a comparison of datasets."""
 
+import gymnasium
 import numpy as np
 import pettingzoo
-from gymnasium.spaces import Box, Dict, Discrete, MultiBinary
+from gymnasium.spaces import Box, Dict, Discrete, MultiBinary, Tuple
 from pettingzoo import ParallelEnv
 
 
@@ -14,6 +15,46 @@ def assert_same_data(a, b):
 
 def rock_paper_scissors(kind="parallel", rounds=3):
     return pettingzoo.make(kind, "classic/rps-v2", max_cycles=rounds)
+
+
+def toy_text(name, **options):
+    """The newest version of one of Gymnasium's envs."""
+    return gymnasium.make(max(key for key in gymnasium.registry if key.startswith(f"{name}-v")), **options)
+
+
+class Pair(gymnasium.Env):
+    """Two agents with Tuple spaces. Each sees the time and its own number, and is paid its action, for three steps."""
+
+    def __init__(self, as_rewards=list, as_flag=bool):
+        self.observation_space = Tuple([Box(0, 9, (2,), np.float32)] * 2)
+        self.action_space = Tuple([Discrete(2), Discrete(3)])
+        self.as_rewards, self.as_flag = as_rewards, as_flag
+
+    def look(self):
+        return tuple(np.array([self.time, agent], np.float32) for agent in range(2))
+
+    def reset(self, *, seed=None, options=None):
+        self.time = 0
+        return self.look(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        self.time += 1
+        return self.look(), self.as_rewards(action), self.as_flag(self.time == 3), self.as_flag(False), {"score": 1}
+
+
+def with_an_early_leaver():
+    """A `Walk` of four steps whose second agent terminates after the first, and is then left out of every dict."""
+
+    def leave(env, *step):
+        if env.time == 1:
+            step[2]["walker_1"] = True
+            step[4]["walker_1"]["action_mask"] = [0, 0]
+        else:
+            for part in step:
+                part.pop("walker_1", None)
+
+    return Walk(length=4, meddle=leave)
 
 
 class Walk(ParallelEnv):

@@ -97,7 +97,7 @@ def test_labels_survive_wrappers(wrap):
     game = bonnie_clyde()
     data, bare = collect(wrap(MarkovGameEnv(game)), episodes=30, seed=0), collect(game, episodes=30, seed=0)
     assert data.labels == game.labels
-    assert np.array_equal(data.cells, bare.cells)
+    assert np.array_equal(data.step_cells, bare.step_cells)
 
 
 def test_a_changed_action_space_loses_its_names():
@@ -151,4 +151,4 @@ def test_bad_calls_are_refused(call, message):
 
 def test_every_play_covers_a_large_game_of_one_period():
     game = worst_case(8, 3, horizon=1)
-    assert np.array_equal(np.sort(every_play(game).cells), np.arange(np.prod(game.shape)))
+    assert np.array_equal(np.sort(every_play(game).step_cells), np.arange(np.prod(game.shape)))
