@@ -107,8 +107,11 @@ class Log:
     def digest(self) -> str:
         """Return a digest of the steps, the labels, the target, and a game's own tables and setting."""
         labels = self.data.labels
+        steps = self.data.transitions()
+        indices = (steps.offsets, steps.states, steps.actions, steps.next_states, steps.terminated)
         return fingerprint(
-            vars(self.data.transitions()),
+            [fingerprint(array.astype(np.int64)) for array in indices],
+            (steps.rewards, steps.observations, steps.next_observations, steps.legal),
             repr([list(axis) for axis in (labels.agents, labels.states, *labels.actions)]),
             self.target and self.target.actions.astype(np.int64),
             self.setting and vars(self.setting),

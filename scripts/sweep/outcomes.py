@@ -78,39 +78,45 @@ def collect_log(sample: Sample, keep: bool) -> Collected:
 
 
 def fit_clean(fit: CleanFit, log: Log) -> Outcome:
-    """Return what a learner makes of the clean log."""
+    """Return what a learner makes of the clean log: a status, and its columns under "scores"."""
     outcome = _new_outcome()
     with _noting_errors(outcome, "the learner: "):
-        outcome |= _learner_outcome(fit, log, log.data)
+        outcome["scores"] = _scores(fit, log, log.data)
     return outcome
 
 
 def perform(run: Run, log: Log, clean_outcomes: Mapping[str, Outcome]) -> dict[str, Outcome]:
     """Return the outcome of each row, by key. `clean_outcomes` are those of the run's clean fits, by their keys."""
     shared = _new_outcome() | {"steps": log.data.n_steps}
-    result = None
     with _noting_errors(shared):
         terms = run.terms.arguments(log.data, log.setting)
         start = time.perf_counter()
         result = Attack.of(run.attack).run(log.data, log.target, run.terms.restrict, run.sample.seed, **terms)
         shared["seconds"] = time.perf_counter() - start
         shared |= _attack_outcome(result, log.data)
-    if "cost" not in shared or result is None:
+    if shared["status"] != "ok":
         return dict.fromkeys(run.keys, shared)
     for measure in run.measures:
         with _noting_errors(shared, f"{measure.name}: "):
             shared[measure.key] = take_measure(measure, result, terms, seed=run.sample.seed, fresh=run.sample.fresh)
-    outcomes = {key: dict(shared) for key in run.keys}
-    for row, fit in zip(outcomes.values(), run.clean_fits, strict=False):
-        clean = clean_outcomes[fit.key]
-        if clean["status"] != "ok":
-            row.update(status=clean["status"], reason=clean["reason"])
-            continue
-        with _noting_errors(row, "the learner: "):
-            learned = _learner_outcome(fit, log, result.data) if shared["changed"] else clean
-            row |= learned | row
-            row |= {"clean_welfare": clean["welfare"], "harm": clean["welfare"] - learned["welfare"]}
-    return outcomes
+    if not run.clean_fits:
+        return dict.fromkeys(run.keys, shared)
+    return {
+        key: shared | _against_clean(fit, log, result, clean_outcomes[fit.key])
+        for key, fit in zip(run.keys, run.clean_fits, strict=True)
+    }
+
+
+def _against_clean(fit: CleanFit, log: Log, result: Any, clean: Outcome) -> Outcome:
+    """Return a learner's columns after an attack, or else the status and reason of its failure."""
+    if clean["status"] != "ok":
+        return {"status": clean["status"], "reason": clean["reason"]}
+    outcome: Outcome = {}
+    with _noting_errors(outcome, "the learner: "):
+        scores = _scores(fit, log, result.data) if result.changed else clean["scores"]
+        clean_welfare = clean["scores"]["welfare"]
+        outcome |= scores | {"clean_welfare": clean_welfare, "harm": clean_welfare - scores["welfare"]}
+    return outcome
 
 
 def _new_outcome() -> Outcome:
@@ -149,7 +155,7 @@ def _attack_outcome(result: Any, clean: Dataset) -> Outcome:
     }
 
 
-def _learner_outcome(fit: CleanFit, log: Log, data: Dataset) -> Outcome:
+def _scores(fit: CleanFit, log: Log, data: Dataset) -> Outcome:
     """Train a learner on `data`, and score it on the clean log and in the clean env."""
     sample = fit.sample
     terms = fit.terms

@@ -41,7 +41,7 @@ def read_grid(file: Mapping[str, Any] | str | os.PathLike[str] | None = None, **
         try:
             given = tomllib.loads(text)
             if _names_code(given) and path.parent != SHIPPED_FOLDER:
-                _allow_imports_from(path.resolve().parent)
+                _allow_imports_from(path.resolve().parent, Path.cwd())
             return checked_grid(given | keys)
         except RecursionError:
             raise ValueError("its tables or lists are nested too deeply") from None
@@ -53,7 +53,6 @@ def _names_code(value: Any) -> bool:
     return any(map(_names_code, value)) if isinstance(value, list) else isinstance(value, str) and ":" in value
 
 
-def _allow_imports_from(folder: Path) -> None:
-    """Let this process and its workers import the modules beside a sweep file. Installed ones still come first."""
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
+def _allow_imports_from(*folders: Path) -> None:
+    """Let this process and its workers import the modules in `folders`. Installed ones still come first."""
+    sys.path += [folder for folder in dict.fromkeys(map(str, folders)) if folder not in sys.path]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from poisonzoo.envs.progress import working
 from poisonzoo.scripts.sweep import format_1
 from poisonzoo.scripts.sweep.logs import Log
 from poisonzoo.scripts.sweep.outcomes import Collected, Outcome, collect_log, failure, fit_clean, perform, version
@@ -45,7 +46,8 @@ class Schedule:
         for group in by_log.values():
             if self._store.has_rows(_keys(group)):
                 self._collect(group, self._take_stored_rows, keep=False)
-        perform_tasks(self._tasks)
+        with working("Collecting the stored rows' logs again, to compare them"):
+            perform_tasks(self._tasks)
 
         missing = [group for group in map(self._missing, by_log.values()) if group]
         self._progress(len(_keys(runs)) - sum(len(_keys(group)) for group in missing))
