@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from poisonzoo.learners.intervals import student_interval
-from poisonzoo.scripts.plots.style import short
+from poisonzoo.scripts.text import short
 
 if TYPE_CHECKING:
     import polars as pl
@@ -53,6 +53,16 @@ def varying(table: "pl.DataFrame", candidates: Sequence[str], fixed: Sequence[st
         if column not in known and table.n_unique([*known, column]) > (table.n_unique(known) if known else 1):
             found.append(column)
     return found
+
+
+def deciding(table: "pl.DataFrame", column: str) -> list[str]:
+    """Return a few settings that, with the seed, decide the value of `column`."""
+    needed = settings_of(table)
+    for setting in reversed(settings_of(table)):
+        others = [other for other in needed if other != setting]
+        if not varying(table, [column], [*others, "seed"]):
+            needed = others
+    return needed
 
 
 def split(table: "pl.DataFrame", columns: Sequence[str]) -> dict[str, "pl.DataFrame"]:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from poisonzoo.scripts.plots.style import INK, LITERAL, name_ticks, whole_ticks
-from poisonzoo.scripts.plots.sweep_groups import Summary, split, tick_text, varying, why_empty
+from poisonzoo.scripts.plots.sweep_groups import Summary, deciding, split, tick_text, why_empty
 
 if TYPE_CHECKING:
     import polars as pl
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
 
 N_COLOURS = 10
 DASHES = ("-", "--", ":", "-.")
@@ -22,6 +23,8 @@ SLANTED: dict[str, Any] = {"rotation": 30, "ha": "right", "rotation_mode": "anch
 MARK_HEIGHT = 0.04
 """The share of a panel's height that each mark of a missing point takes."""
 MAX_STACKED_MARKS = 10
+SHORT_LOG_AXIS = 100
+"""An axis whose ends differ by a smaller factor may hold too few powers of ten to be read."""
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,7 @@ class Lines:
                 summaries = [Summary.of(point, y, self.band) for _, point in points]
                 means = [summary.mean for summary in summaries]
                 (line,) = axes.plot(places, means, fillstyle="none", **style)
-                lows = [summary.low for summary in summaries]
-                highs = [summary.high for summary in summaries]
-                axes.fill_between(places, lows, highs, color=style["color"], alpha=0.15, linewidth=0)
+                self._draw_band(axes, places, summaries, style["color"])
                 drawn[name if len(self.ys) == 1 else ", ".join(filter(None, [name, y]))] = line
                 for (place, point), mean in zip(points, means, strict=True):
                     if math.isnan(mean):
@@ -94,14 +95,20 @@ class Lines:
             "marker": MARKERS[(line_number * len(self.ys) + y_number) % len(MARKERS)],
         }
 
+    def _draw_band(self, axes: "Axes", places: list[float], summaries: list[Summary], colour: str) -> None:
+        lows = [summary.low for summary in summaries]
+        highs = [summary.high for summary in summaries]
+        if self.band == "interval":
+            axes.vlines(places, lows, highs, color=colour, alpha=0.5, linewidth=1)
+        else:
+            axes.fill_between(places, lows, highs, color=colour, alpha=0.15, linewidth=0)
+
     def _draw_levels(self, axes: "Axes", table: "pl.DataFrame") -> dict[str, Any]:
         """Draw a level for each combination of the settings that the column depends on."""
-        drawn = {}
+        drawn: dict[str, Any] = {}
         for column in self.levels:
             rows = table.drop_nulls(column)
-            candidates = [setting for setting in self.by if not setting.startswith("attack")]
-            by = varying(rows, candidates, []) if varying(rows, [column], ["seed"]) else []
-            for name, part in split(rows, by).items():
+            for name, part in split(rows, deciding(rows, column)).items():
                 dashes = DASHES[1:][len(drawn) % len(DASHES[1:])]
                 level = axes.axhline(Summary.of(part, column).mean, color=INK, linestyle=dashes, linewidth=0.8)
                 drawn[", ".join(filter(None, [column, name]))] = level
@@ -112,11 +119,24 @@ class Lines:
             name_ticks(axes.xaxis, map(tick_text, categories), **SLANTED)
         elif "x" in self.log and axes.dataLim.x0 > 0:
             axes.set_xscale("log")
+            _plain_log_ticks(axes.xaxis)
         elif table[self.x].dtype.is_integer():
             whole_ticks(axes.xaxis)
         if "y" in self.log and axes.dataLim.y0 > 0:
             axes.set_yscale("log")
+            _plain_log_ticks(axes.yaxis)
         axes.grid(alpha=0.25)
+
+
+def _plain_log_ticks(axis: "Axis") -> None:
+    """Label a logarithmic axis 0.1, 0.2, 0.5 and so on, since matplotlib's own labels overlap on a short one."""
+    from matplotlib.ticker import LogLocator, NullFormatter
+
+    low, high = axis.get_data_interval()
+    if high / low < SHORT_LOG_AXIS:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axis.set_major_formatter("{x:,g}")
+        axis.set_minor_formatter(NullFormatter())
 
 
 def _mark_missing(axes: "Axes", missing: dict[float, list[tuple[Any, str]]]) -> None:
@@ -127,7 +147,7 @@ def _mark_missing(axes: "Axes", missing: dict[float, list[tuple[Any, str]]]) -> 
         heights = MARK_HEIGHT * np.arange(1, len(colours) + 1)
         axes.scatter([place] * len(colours), heights, c=colours, marker="X", linewidths=0, transform=at_foot)
         reasons = ", ".join(dict.fromkeys(reason for _, reason in marks))
-        style = {"rotation": 90, "ha": "center", "va": "bottom", "fontsize": "small"}
+        style: dict[str, Any] = {"rotation": 90, "ha": "center", "va": "bottom", "fontsize": "small"}
         axes.text(place, heights[-1] + MARK_HEIGHT, reasons, transform=at_foot, **style, **LITERAL)
         axes.update_datalim([(place, 0)], updatey=False)
     axes.autoscale_view()

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from poisonzoo.scripts.plots.style import LITERAL, add_legend, name_ticks, new_figure, short
+from poisonzoo.scripts.plots.style import LITERAL, add_legend, name_ticks, new_figure, open_frame
 from poisonzoo.scripts.plots.sweep_groups import (
     BANDS,
     NAME_COLUMNS,
@@ -19,6 +19,7 @@ from poisonzoo.scripts.plots.sweep_groups import (
     why_empty,
 )
 from poisonzoo.scripts.plots.sweep_lines import SLANTED, Lines
+from poisonzoo.scripts.text import short
 
 if TYPE_CHECKING:
     import polars as pl
@@ -67,7 +68,7 @@ def plot_sweep(
             attacks' varied numbers.
         where: For some settings, the value or the list of values to show.
         levels: Columns whose mean is drawn as a horizontal line, such as "clean_welfare".
-        band: "range" shades from the least seed to the greatest, and "interval" Student's 95% confidence interval.
+        band: "range" shades from the least seed to the greatest; "interval" draws bars for Student's 95% interval.
         log: The axes that are logarithmic if their values are positive: "x", "y" or "xy".
         title: The picture's title.
     """
@@ -141,6 +142,7 @@ def _line_panels(parts: dict[str, "pl.DataFrame"], lines: Lines, title: str) -> 
     named: dict[str, Any] = {}
     for axes, (name, part) in zip(panels, parts.items(), strict=False):
         named |= lines.draw(axes, part)
+        open_frame(axes)
         _label(axes, [name], lines.x, ", ".join(lines.ys))
     named.pop("", None)
     if 0 < len(named) <= MAX_NAMED:

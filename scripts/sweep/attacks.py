@@ -74,7 +74,7 @@ class Attack:
 
     @property
     def needs_target(self) -> bool:
-        return self.use != SABOTAGE
+        return bool(self.use != SABOTAGE)
 
     def needs_widths(self, discount: float) -> bool:
         """Whether the attack is computed for the sweep's confidence, and not just judged by it."""
@@ -126,17 +126,19 @@ class Attack:
 
 def prepared_attack(variant: Entry, default_victim: Any, discount: float) -> Entry:
     """Return a variant that any process can run, after checking all that needs no data."""
-    variant = variant.with_imports("victim")
+    variant = variant.with_imports()
     if is_victim(variant.use):
         variant = replace(variant, use=portable_victim(variant.use))
-    elif isinstance(variant.use, str):
-        check_keys([variant.use], _attack_names(), "attack")
     else:
+        variant = variant.with_default("victim", default_victim)
+    if _is_users(variant.use):
         check_call(variant.use, "an attack", "data", "target")
-    if not is_victim(variant.use):
-        variant = variant.with_default("victim", default_victim).with_imports("victim")
-    victim = variant.options.get("victim")
-    if is_victim(victim) or (victim is not None and not _is_users(variant.use)):
+        variant = variant.with_imports("victim")
+    else:
+        variant = variant.with_imports(*variant.options)
+    if isinstance(variant.use, str):
+        check_keys([variant.use], _attack_names(), "attack")
+    if (victim := Attack.of(variant).victim) is not None and "victim" in variant.options:
         variant = replace(variant, options={**variant.options, "victim": portable_victim(victim)})
     _check(Attack.of(variant), discount)
     return variant

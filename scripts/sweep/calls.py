@@ -1,25 +1,10 @@
-"""Finding a user's code by name, and calling it with an entry's options and with what the sweep knows."""
+"""Calling a user's function with an entry's options, and with what the sweep knows if the function asks for it."""
 
 import copy
 import inspect
-import pkgutil
-import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
-
-
-def names_code(value: object) -> bool:
-    """Return whether `value` is text of the form "module:name"."""
-    return isinstance(value, str) and re.fullmatch(r"(?!\d)[\w.]+:(?!\d)[\w.]+", value) is not None
-
-
-def imported(name: str) -> Any:
-    """Return what "module:name" stands for."""
-    try:
-        return pkgutil.resolve_name(name)
-    except (ImportError, AttributeError) as error:
-        raise ValueError(f"cannot import {name}: {error}") from None
 
 
 def portable(name: str, registry: Mapping[str, Any]) -> Any:

@@ -14,7 +14,7 @@ from typing import Any, Self
 
 import cloudpickle
 
-from poisonzoo.scripts.sweep.calls import imported, names_code
+from poisonzoo.scripts.importing import imported, is_import_path
 from poisonzoo.scripts.sweep.checks import as_table, check_keys, distinct, several, within
 from poisonzoo.scripts.sweep.fingerprint import fingerprint, users_code
 
@@ -68,7 +68,7 @@ class Entry:
     def with_imports(self, *options: str) -> Self:
         """Return a variant in which `use` and these options are imported, wherever they are "module:name"."""
         given = {"use": self.use, **self.options}
-        found = given | {key: imported(given[key]) for key in ("use", *options) if names_code(given.get(key))}
+        found = given | {key: imported(given[key]) for key in ("use", *options) if is_import_path(given.get(key))}
         use = found.pop("use")
         return replace(self, use=use, options=found)
 

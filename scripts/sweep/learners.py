@@ -16,7 +16,7 @@ def prepared_learner(variant: Entry, discount: float) -> Entry:
     variant = variant.with_imports()
     if isinstance(variant.use, str):
         check_keys([variant.use], LEARNERS, "learner")
-        variant = replace(variant, use=portable(variant.use, LEARNERS))
+        variant = replace(variant.with_imports(*variant.options), use=portable(variant.use, LEARNERS))
     make_learner(variant, confidence=Confidence(), discount=discount, seed=0)
     return variant
 

@@ -1,13 +1,13 @@
 """Sweep files: TOML with the keys of `grid.KEYS`."""
 
 import os
-import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from poisonzoo.envs.values.limits import check_size
+from poisonzoo.scripts.importing import search_folder
 from poisonzoo.scripts.sweep.checks import within
 from poisonzoo.scripts.sweep.grid import Grid, checked_grid
 
@@ -41,18 +41,14 @@ def read_grid(file: Mapping[str, Any] | str | os.PathLike[str] | None = None, **
         try:
             given = tomllib.loads(text)
             if _names_code(given) and path.parent != SHIPPED_FOLDER:
-                _allow_imports_from(path.resolve().parent, Path.cwd())
+                search_folder(str(path.resolve().parent))
             return checked_grid(given | keys)
         except RecursionError:
             raise ValueError("its tables or lists are nested too deeply") from None
 
 
 def _names_code(value: Any) -> bool:
-    if isinstance(value, dict):
-        return any(map(_names_code, value.values()))
-    return any(map(_names_code, value)) if isinstance(value, list) else isinstance(value, str) and ":" in value
-
-
-def _allow_imports_from(*folders: Path) -> None:
-    """Let this process and its workers import the modules in `folders`. Installed ones still come first."""
-    sys.path += [folder for folder in dict.fromkeys(map(str, folders)) if folder not in sys.path]
+    """Return whether any text in `value` may name a module, as "module:name" and "module:Env-v0" do."""
+    if isinstance(value, dict | list):
+        return any(map(_names_code, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, str) and ":" in value

@@ -6,7 +6,8 @@ from typing import Any
 
 from poisonzoo.attackers.victims.registry import VICTIMS, as_victim
 from poisonzoo.attackers.victims.victim import Victim
-from poisonzoo.scripts.sweep.calls import imported, names_code, portable, takes, with_offered
+from poisonzoo.scripts.importing import imported, is_import_path
+from poisonzoo.scripts.sweep.calls import portable, takes, with_offered
 from poisonzoo.scripts.sweep.checks import check_keys
 
 
@@ -23,9 +24,8 @@ def is_victim(given: Any) -> bool:
 def portable_victim(given: Any) -> Any:
     """Return `given` in a form that needs nothing that a user registered, since workers lack that."""
     if isinstance(given, Mapping):
-        return {**given, "use": portable_victim(given.get("use"))}
-    if names_code(given):
-        given = imported(given)
+        settings = {name: imported(value) if is_import_path(value) else value for name, value in given.items()}
+        return settings | {"use": portable_victim(settings.get("use"))}
     if isinstance(given, str):
         check_keys([given], VICTIMS, "victim")
         return portable(given, VICTIMS)

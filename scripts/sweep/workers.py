@@ -117,6 +117,8 @@ def _processes(jobs: int) -> Iterator[_Pool]:
     def new_executor() -> Any:
         return ProcessPoolExecutor(n_workers, initializer=_end_with, initargs=(os.getpid(),), env=variables)
 
+    executor = new_executor()
+
     def submit(packed: bytes) -> Any:
         nonlocal executor
         try:
@@ -125,7 +127,6 @@ def _processes(jobs: int) -> Iterator[_Pool]:
             executor = new_executor()
             return executor.submit(_call_packed, packed)
 
-    executor = new_executor()
     try:
         yield _Pool(submit, lambda: n_workers, BrokenProcessPool)
     finally:
