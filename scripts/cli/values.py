@@ -3,13 +3,14 @@
 import ast
 import csv
 import os
-import pkgutil
-import re
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
+
+from poisonzoo.scripts import user_code
+from poisonzoo.scripts.user_code import is_import_path as is_import_path
 
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".npz")
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
@@ -46,11 +47,6 @@ def literal(text: str) -> Any:
         return text
 
 
-def is_import_path(text: str) -> bool:
-    """Return whether `text` has the form module:name."""
-    return bool(re.fullmatch(r"[^\W\d][\w.]*:[^\W\d][\w.]*", text))
-
-
 def search_current_folder() -> None:
     """Let imports find a module in the current folder, if no installed module has its name."""
     if "" not in sys.path:
@@ -60,10 +56,7 @@ def search_current_folder() -> None:
 def imported(text: str) -> Any:
     """Return what module:name refers to. The module is installed, or in the current folder."""
     search_current_folder()
-    try:
-        return pkgutil.resolve_name(text)
-    except (ImportError, AttributeError, SyntaxError, ValueError) as error:
-        raise ValueError(f"cannot import {text}: {error}") from None
+    return user_code.imported(text)
 
 
 def one_of(names: Sequence[str]) -> str:
