@@ -1,11 +1,12 @@
 """The `poisonzoo` command. Each module of `commands` is one subcommand."""
 
 import importlib
+import inspect
 import io
 import pkgutil
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
@@ -32,8 +33,8 @@ def about() -> None:
     """
 
 
-def application(arguments: Sequence[str] = ()) -> typer.Typer:
-    """Return all the commands. The one that `arguments` name also gets the options that the registries add."""
+def application(arguments: Sequence[str]) -> typer.Typer:
+    """Return the command that `arguments` name. If they name none, return all, with only what --help lists of them."""
     app = typer.Typer(
         callback=about,
         no_args_is_help=True,
@@ -43,14 +44,24 @@ def application(arguments: Sequence[str] = ()) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
     )
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+    if arguments and arguments[0] in names:
+        app.command(arguments[0], cls=Command)(with_groups(_command(arguments[0]), arguments))
+        return app
     for name in sorted(names, key=lambda name: [*ORDER.split(), name].index(name)):
-        command = importlib.import_module(f"{commands.__name__}.{name}").command
-        is_chosen = name in arguments[:1]
-        app.command(name, cls=Command)(with_groups(command, arguments if is_chosen else None))
+        app.command(name, help=inspect.getdoc(_command(name)))(_refuse_late_name)
     return app
 
 
-app = application()
+def _command(name: str) -> Callable[..., None]:
+    command: Callable[..., None] = importlib.import_module(f"{commands.__name__}.{name}").command
+    return command
+
+
+def _refuse_late_name() -> None:
+    raise ValueError("the name of the command must come first")
+
+
+app = application(["duel"])
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -31,20 +31,19 @@ class Group:
         return cls(**values)
 
 
-def with_groups(command: Callable[..., None], arguments: Sequence[str] | None = None) -> Callable[..., None]:
+def with_groups(command: Callable[..., None], arguments: Sequence[str]) -> Callable[..., None]:
     """Return `command` with each parameter that is a `Group` replaced by the group's options, as typer wants them.
 
     Args:
         command: A function whose parameters are groups, or are annotated for typer.
-        arguments: What was typed, if this command is the one to run. Only then are the extra options looked up.
+        arguments: What was typed, on which the extra options may depend.
     """
     declared = inspect.signature(command).parameters
     groups: dict[str, type[Group]] = {name: own.annotation for name, own in declared.items() if _is_group(own)}
     options = {name: groups[name].options() if name in groups else [own] for name, own in declared.items()}
-    if arguments is not None:
-        taken = {name for own in options.values() for option in own for name in _names(option)}
-        for name, group in groups.items():
-            options[name] += group.extra_options(arguments, taken)
+    taken = {name for own in options.values() for option in own for name in _names(option)}
+    for name, group in groups.items():
+        options[name] += group.extra_options(arguments, taken)
 
     def expanded(**values: Any) -> None:
         for name, group in groups.items():

@@ -13,7 +13,7 @@ from poisonzoo.scripts.cli.failures import explained
 from poisonzoo.scripts.cli.output import print_json
 from support.commands import Run, run
 
-COMMANDS = get_group(application()).commands
+COMMANDS = get_group(application([])).commands
 
 
 def process(code, **streams):
