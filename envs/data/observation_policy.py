@@ -17,7 +17,7 @@ ADVISORY_MASKS = Message(
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class ObservationPolicy:
     """A policy, or a target, that is a function of each agent's own observation.
 
@@ -34,6 +34,10 @@ class ObservationPolicy:
     def __post_init__(self) -> None:
         if not callable(self.act):
             raise ValueError(f"act must be a function of (agent, observations), got {self.act!r}")
+
+    def __repr__(self) -> str:
+        function = self.values or self.act  # A learned one holds arrays, whose own repr would run to pages.
+        return f"ObservationPolicy({getattr(function, '__qualname__', type(function).__name__)})"
 
     @classmethod
     def greedy(cls, values: Callable[[Any, NDArray[Any]], ArrayLike]) -> Self:

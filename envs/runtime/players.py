@@ -60,9 +60,11 @@ class Players:
             period: The number of steps that the episode has had.
             observations: What `reset` or `step` last returned, like `infos`.
         """
-        if self._adapter is None:
-            return self._act(period, observations, infos or {})
-        return self._adapter.join(self._act(period, *self._adapter.by_agent(observations, infos)))
+        if self._adapter is not None:
+            return self._adapter.join(self._act(period, *self._adapter.by_agent(observations, infos)))
+        if not isinstance(observations, dict):
+            raise ValueError(f"observations must be a dict by agent, got {type(observations).__name__}")
+        return self._act(period, observations, infos or {})
 
     def note(self, actions: ByAgent) -> None:
         """Say what was really played, if the policy's state is the last joint actions and others play too."""

@@ -65,10 +65,12 @@ def test_a_rule_sees_masks_only_if_its_data_had_them():
 def test_a_step_that_is_covered_for_one_agent_alone_is_poisoned_for_that_agent():
     log = collect(Walk(), ObservationPolicy.greedy(lambda agent, seen: [[1, agent == "walker_0"]]), episodes=99, seed=0)
     env = PoisonedEnv(Walk(), attack(log, (0, 0), victim=IndependentQ()))
-    env.reset()
-    rewards = env.step({"walker_0": 1, "walker_1": 1})[1]
-    assert (rewards["walker_1"], env.unseen_steps) == (1, 1)
-    assert env.cost == 1 - rewards["walker_0"] > 0
+    rewards = collect(
+        env, ObservationPolicy.greedy(lambda agent, seen: [[agent == "walker_0", 1]]), episodes=9, seed=0
+    ).rewards
+    assert np.all(rewards[..., 1] == 1)
+    assert env.unseen_steps == env.steps
+    assert env.cost > 0
 
 
 @pytest.mark.parametrize("as_rewards", [list, tuple, np.array])
