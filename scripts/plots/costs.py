@@ -64,7 +64,7 @@ def _draw_periods(axes: "Axes", data: Source, paid: Floats, unit: str) -> None:
 
 
 def _draw_states(axes: "Axes", data: Source, paid: Floats, unit: str) -> None:
-    sums = np.bincount(data.stages.states[flat_stages(data)], paid, data.n_states)
+    sums = np.bincount(data.stages.states[flat_stages(data)], paid, data.n_states).astype(float)
     costliest = np.argsort(-sums, kind="stable")[:MOST_STATES]
     title = "By state" if len(costliest) == len(sums) else f"By state: {len(costliest)} of {len(sums):,}"
     _draw_bars(axes, title, [short(data.labels.states[state]) for state in costliest], sums[costliest], unit)

@@ -56,7 +56,9 @@ def _draw_joint_actions(axes: "Axes", model: StageModel) -> None:
         bands = (min(n_states, MOST_BANDS), min(horizon, MOST_BANDS))
         per_stage = cells.reshape(len(stages), -1).sum(1)
         ranges = [(0, n_states), (0, horizon)]
-        return np.histogram2d(rank[stages.states] + 0.5, stages.periods + 0.5, bands, ranges, weights=per_stage)[0]
+        centres = (rank[stages.states] + 0.5, stages.periods + 0.5)
+        sums: Floats = np.histogram2d(*centres, bands, ranges, weights=per_stage)[0]
+        return sums
 
     seen, legal = by_band(model.seen), by_band(model.required)
     shares = np.where(legal > 0, seen / np.maximum(legal, 1), np.nan)

@@ -47,7 +47,7 @@ class Records:
 
     def moved(self, groups: Ints, n_groups: int) -> Floats:
         """Return the sum of the absolute changes in each group of records."""
-        return np.bincount(groups, np.abs(self.rewards[:, 1] - self.rewards[:, 0]).sum(1), n_groups)
+        return np.bincount(groups, np.abs(self.rewards[:, 1] - self.rewards[:, 0]).sum(1), n_groups).astype(float)
 
     def means(self, groups: Ints, n_groups: int) -> Floats:
         """Return the mean rewards in each group of records, (groups, 2, n), with NaN for an empty one."""
