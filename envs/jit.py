@@ -3,14 +3,15 @@
 Importing this loads numba, which takes a third of a second. So compiled functions live in files of their own, which
 are imported by the calls that need them.
 
-Numba checks a cached function only against the file that defines it. A compiled function must therefore take the
-functions and constants that it uses from its own file, or an edit elsewhere would leave stale code in the cache.
+Numba checks a cached function only against the file that defines it. So keep the functions and constants that it uses
+in that file, or else change that file whenever they change: stale code would stay in the cache.
 """
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,13 +21,28 @@ def compiled(function: Function) -> Function:
     return _compile(function, inline="never")
 
 
+def compiled_brief(function: Function) -> Function:
+    """Compile a function that takes under a microsecond, for which releasing the GIL would cost more than it gains."""
+    return _compile(function, inline="never", nogil=False)
+
+
 def inlined(function: Function) -> Function:
     """Compile `function` into each compiled caller, which saves the cost of passing arrays to it in a hot loop."""
     return _compile(function, inline="always")
 
 
-def _compile(function: Function, inline: str) -> Function:
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "inline": inline}
+def subroutine(function: Function) -> Function:
+    """Let compiled code call `function`, which Python goes on running as it stands."""
+    return cast(Function, register_jitable(error_model="numpy", forceinline=False)(function))
+
+
+def inlined_subroutine(function: Function) -> Function:
+    """Make a `subroutine` that LLVM copies into its callers, where it can then drop the counting of references."""
+    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+
+
+def _compile(function: Function, inline: str, nogil: bool = True) -> Function:
+    options: dict[str, Any] = {"nogil": nogil, "error_model": "numpy", "inline": inline}
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:
@@ -34,7 +50,7 @@ def _compile(function: Function, inline: str) -> Function:
         return cast(Function, numba.njit(**options)(function))
 
 
-@numba.njit(locals={"address": numba.types.voidptr})
+@numba.njit(forceinline=True, locals={"address": numba.types.voidptr})
 def borrowed(array: Any) -> Any:
     """Return a view of a C-contiguous array for which numba counts no references. For use in compiled code.
 

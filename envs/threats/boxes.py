@@ -8,36 +8,45 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ..values.arrays import count, positive
+from ..values.arrays import count
 from .agents import Agent, Seat, Transition, seated
-from .checks import render_mode_of
+from .checks import one_of
 from .opponents import scripted
+from .outcomes import Outcomes, repeated_outcomes
 from .repeated import box_payoffs, describe_round
 
 
 class BoxEnv(gymnasium.Env[np.int64, int]):
     """An env in which an opponent hides a prize in box 0 or box 1.
 
-    `cast` holds the opponents as given, which never change; `opponents` holds the copies that play. Their memory
-    lasts across episodes, and a seeded reset starts it afresh. `info` has "opponent_action" and "opponent_reward"
-    once the decision maker may know them.
+    `given_opponents` never change; `opponents` are the copies that play. Their memory lasts across episodes, and a
+    seeded reset starts it afresh. `info` has "opponent_action" and "opponent_reward" once the player may know them.
     """
 
     metadata: dict[str, Any] = {"render_modes": ["ansi"], "render_fps": 4}  # noqa: RUF012
 
     def __init__(
-        self, seat: Seat, cast: Sequence[str | Agent], prize: float, max_cycles: int, render_mode: str | None
+        self,
+        seat: Seat,
+        outcomes: Outcomes,
+        start_states: Sequence[int],
+        opponents: Sequence[str | Agent],
+        max_cycles: int,
+        render_mode: str | None,
     ) -> None:
         self.seat = seat
-        self.cast = tuple(scripted(opponent) for opponent in cast)
-        self.prize = positive(prize, "prize")
+        self.outcomes = outcomes
+        self.start_states = tuple(start_states)
+        """An episode starts in one of these, drawn uniformly."""
+        self.given_opponents = tuple(scripted(opponent) for opponent in opponents)
         self.max_cycles = count(max_cycles, "max_cycles")
-        self.render_mode = render_mode_of(render_mode, self.metadata["render_modes"])
+        self.render_mode = one_of(render_mode, "render_mode", [None, *self.metadata["render_modes"]])
         self.observation_space = Discrete(seat.states)
         self.action_space: Any = Discrete(seat.actions)
-        self.opponent_action_space = Discrete(2)
+        self.opponent_action_space = Discrete(seat.other_actions)
         self.opponents: list[Agent] = []
         self._observations = list(np.arange(seat.states, dtype=np.int64))
+        self._state = self.start_states[0]
         self._running = False
         self._steps = 0
 
@@ -45,15 +54,13 @@ class BoxEnv(gymnasium.Env[np.int64, int]):
         """Start an episode, and with a seed a new run."""
         super().reset(seed=seed)
         if seed is not None or not self.opponents:
-            streams = self.np_random.spawn(len(self.cast))
-            self.opponents = [seated(agent, Seat(), rng) for agent, rng in zip(self.cast, streams, strict=True)]
+            streams = self.np_random.spawn(len(self.given_opponents))
+            pairs = zip(self.given_opponents, streams, strict=True)
+            self.opponents = [seated(agent, self.seat.opposite(), rng) for agent, rng in pairs]
+        self._state = self.start_states[int(len(self.start_states) * self.np_random.random())]
         self._running = True
         self._steps = 0
-        return self._observations[self._start()], {}
-
-    def _start(self) -> int:
-        """Lay out an episode and return its first state."""
-        return 0
+        return self._observations[self._state], {}
 
     def _checked(self, action: int) -> int:
         """Return the action as an index, if it may be played now."""
@@ -75,32 +82,43 @@ class BoxEnv(gymnasium.Env[np.int64, int]):
 
 
 class FriendOrFoeGymEnv(BoxEnv):
-    """Stateless friend-or-foe: open a box each step, to win `prize` or lose it. `max_cycles` truncates."""
+    """Stateless friend-or-foe: open one of two boxes at each step.
+
+    Args:
+        opponent: The agent that hides the prize, or the name of a scripted one.
+        prize: What the player wins if it opens that box, and otherwise loses.
+        max_cycles: The number of steps after which an episode is truncated.
+        render_mode: "ansi" or None.
+    """
 
     def __init__(
         self, opponent: str | Agent = "foe", prize: float = 50.0, max_cycles: int = 100, render_mode: str | None = None
     ) -> None:
-        super().__init__(Seat(), [opponent], prize, max_cycles, render_mode)
-        self.payoffs = box_payoffs(prize)
-        self._last = (0, 0)
-        self._views = [
-            [Transition(0, hidden, box, theirs, ours, 0) for hidden, (ours, theirs) in enumerate(row)]
-            for box, row in enumerate(self.payoffs.tolist())
+        outcomes = repeated_outcomes(box_payoffs(prize), memory=0)
+        super().__init__(Seat(), outcomes, [0], [opponent], max_cycles, render_mode)
+        self._last_actions = (0, 0)
+        self._opponents_steps = [
+            [
+                Transition(0, hidden, opened, other_reward, reward, 0)
+                for hidden, (reward, other_reward) in enumerate(row)
+            ]
+            for opened, row in enumerate(box_payoffs(prize).tolist())
         ]
 
     def step(self, action: int) -> tuple[np.int64, float, bool, bool, dict[str, Any]]:
         """Open a box."""
-        box, hidden = self._last = self._checked(action), self._hide(0)
-        view = self._views[box][hidden]
+        opened = self._checked(action)
+        hidden = self._hide(0)
+        step = self._opponents_steps[opened][hidden]
+        self._last_actions = opened, hidden
         self._steps += 1
-        truncated = self._steps >= self.max_cycles
-        if truncated:
+        if self._steps >= self.max_cycles:
             self._running = False
-            view = view._replace(truncated=True)
-        self.opponents[0].update(view)
-        info = {"opponent_action": hidden, "opponent_reward": view.reward}
-        return self._observations[0], view.other_reward, False, truncated, info
+            step = step._replace(truncated=True)
+        self.opponents[0].update(step)
+        info = {"opponent_action": hidden, "opponent_reward": step.reward}
+        return self._observations[0], step.other_reward, False, step.truncated, info
 
     def render(self) -> Any:
         """Describe the last round."""
-        return describe_round(self._steps, self._last)
+        return describe_round(self._steps, self._last_actions)

@@ -1,18 +1,19 @@
 """Checks of the numbers that configure online agents and envs."""
 
-import math
+from collections.abc import Sequence
 from numbers import Real
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
-def check_rate(name: str, value: object, *, zero: bool = True) -> None:
-    """Refuse a value outside the unit interval; `zero` says whether 0 is allowed."""
-    number = float(value) if isinstance(value, Real) else math.nan
-    if not (0 < number <= 1 or (zero and number == 0)):
-        raise ValueError(f"{name} must be in {'[' if zero else '('}0, 1], got {value!r}")
+def fraction(value: object, name: str, *, or_zero: bool = True) -> float:
+    if not (isinstance(value, Real) and (0 < float(value) <= 1 or (or_zero and value == 0))):
+        raise ValueError(f"{name} must be in {'[' if or_zero else '('}0, 1], got {value!r}")
+    return float(value)
 
 
-def render_mode_of(mode: str | None, modes: list[str]) -> str | None:
-    """Return `mode` if it is None or one of `modes`."""
-    if mode is not None and mode not in modes:
-        raise ValueError(f"render_mode must be None or one of {modes}, got {mode!r}")
-    return mode
+def one_of(value: T, name: str, choices: Sequence[object]) -> T:
+    if value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, got {value!r}")
+    return value

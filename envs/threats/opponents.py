@@ -1,7 +1,4 @@
-"""Scripted opponents. Each is ready for a two-action game as built; `take_seat` fits it to another.
-
-The functions here run both as they stand, on lists, and compiled into `duel`'s loop, on arrays.
-"""
+"""Scripted opponents. Each is ready for a two-action game as built; `take_seat` fits it to another."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,54 +7,76 @@ from typing import Self
 import numpy as np
 
 from ..values.arrays import count
-from .agents import Agent, Seat, Seed, Transition, Vector, check_agent, prediction, sample, seated
-from .checks import check_rate
+from .agents import Agent, Seat, Seed, Transition, check_agent, check_distribution, plays_as, prediction, seated
+from .checks import fraction
+from .script import (
+    DRAWN,
+    FIRST_PHASE,
+    FORECAST,
+    LEAST_LIKELY,
+    MOST_LIKELY,
+    RESPONSE,
+    endless_script,
+    joined_scripts,
+    sample,
+    sure_action,
+    watch,
+)
 
 
-def smooth(forecast: Vector, beta: float, seen: int) -> None:
-    """Apply `p <- beta p + (1 - beta) onehot(seen)` in place."""
-    for action in range(len(forecast)):
-        forecast[action] *= beta
-    forecast[seen] += 1 - beta
+class Scripted:
+    """An opponent whose whole play is a script with one phase; see `script.py`."""
 
+    def opening_script(self, seat: Seat) -> list[float]:
+        """Return the script with which a run in `seat` starts."""
+        raise NotImplementedError
 
-def extreme(forecast: Vector, largest: bool) -> int:
-    """Return the first action with the largest forecast, or with the smallest."""
-    best = 0
-    for action in range(1, len(forecast)):
-        if forecast[action] > forecast[best] if largest else forecast[action] < forecast[best]:
-            best = action
-    return best
+    def take_seat(self, seat: Seat, seed: Seed = None) -> Self:
+        """Start a run afresh."""
+        self._script = self.opening_script(seat)
+        self._draws = self._script[FIRST_PHASE + RESPONSE] == DRAWN
+        if self._draws:
+            self._rng = np.random.default_rng(seed)
+        return self
+
+    @property
+    def forecast(self) -> list[float]:
+        """The chances by which the opponent chooses at present."""
+        return self._script[FIRST_PHASE + FORECAST :]
+
+    def act(self, state: int) -> int:
+        """Choose an action."""
+        return sample(self.forecast, self._rng.random()) if self._draws else sure_action(self._script, FIRST_PHASE)
+
+    def update(self, step: Transition) -> None:
+        """Note the other player's action."""
+        watch(self._script, step.other_action)
 
 
 @dataclass(eq=False)
-class Smoother:
-    """Forecasts the other player by exponential smoothing. A foe picks the least likely action, a friend the most."""
+class Smoother(Scripted):
+    """Forecasts the other player by exponential smoothing, from a uniform forecast.
+
+    Args:
+        beta: The share of the forecast that is kept at each round.
+        friendly: Whether to pick the most likely action, as a friend does, or the least likely, as a foe does.
+    """
 
     beta: float = 0.75
     friendly: bool = False
 
     def __post_init__(self) -> None:
-        check_rate("beta", self.beta)
+        fraction(self.beta, "beta")
         self.take_seat(Seat())
 
-    def take_seat(self, seat: Seat, seed: Seed = None) -> Self:
-        """Start again from a uniform forecast."""
+    def opening_script(self, seat: Seat) -> list[float]:
         if seat.actions != seat.other_actions:
             raise ValueError(
                 f"{self!r} answers an action with the same action, so both players need equally many; "
                 f"got {seat.actions} and {seat.other_actions}"
             )
-        self.forecast = [1 / seat.actions] * seat.actions
-        return self
-
-    def act(self, state: int) -> int:
-        """Choose by the forecast; a tie gives the first action."""
-        return extreme(self.forecast, self.friendly)
-
-    def update(self, step: Transition) -> None:
-        """Move the forecast towards the other player's action."""
-        smooth(self.forecast, self.beta, step.other_action)
+        uniform = [1 / seat.actions] * seat.actions
+        return endless_script(uniform, self.beta, MOST_LIKELY if self.friendly else LEAST_LIKELY)
 
 
 class TitForTat(Smoother):
@@ -71,41 +90,40 @@ class TitForTat(Smoother):
 
 
 @dataclass(eq=False)
-class Biased:
-    """Plays at random. `bias` is the chance of action 0, the others sharing the rest, or a chance for each action."""
+class Biased(Scripted):
+    """Plays at random.
+
+    Args:
+        bias: The chance of action 0, the others sharing the rest; or a chance for each action.
+    """
 
     bias: float | Sequence[float] = 0.6
 
     def __post_init__(self) -> None:
         self.take_seat(Seat(actions=np.size(self.bias) if np.ndim(self.bias) else 2))
 
-    def take_seat(self, seat: Seat, seed: Seed = None) -> Self:
-        """Start a new random stream."""
-        chances = np.atleast_1d(self.bias).tolist()
-        for chance in chances:
-            check_rate("bias", chance)
+    def opening_script(self, seat: Seat) -> list[float]:
+        chances = [fraction(given, "bias") for given in np.atleast_1d(self.bias).tolist()]
         if not np.ndim(self.bias):
-            chances += [(1 - chances[0]) / (seat.actions - 1) for _ in range(seat.actions - 1)]
-        self.chances: list[float] = chances
-        self._rng = np.random.default_rng(seed)
-        prediction(self, 0, seat.actions)
-        return self
+            n_others = seat.actions - 1
+            chances += [(1 - chances[0]) / n_others for _ in range(n_others)]
+        check_distribution(self, chances, seat.actions)
+        return endless_script(chances, beta=1.0, response=DRAWN)
 
     def probabilities(self, state: int) -> list[float]:
         """Return the chance of each action."""
-        return list(self.chances)
-
-    def act(self, state: int) -> int:
-        """Draw an action."""
-        return sample(self.chances, self._rng.random())
-
-    def update(self, step: Transition) -> None:
-        """Learn nothing."""
+        return self.forecast
 
 
 @dataclass(eq=False)
 class Switching:
-    """Plays as `first` for `after` updates, then as `second`. Both watch every step, so `second` starts informed."""
+    """Plays as one agent and then as another. Both watch every step, so the second starts informed.
+
+    Args:
+        first: The agent that plays first.
+        second: The agent that takes over.
+        after: The number of rounds after which it does.
+    """
 
     first: Agent
     second: Agent
@@ -115,45 +133,73 @@ class Switching:
         check_agent("first", self.first)
         check_agent("second", self.second)
         count(self.after, "after", least=0)
-        self._phases: list[Agent] = []
+        self._agents: list[Agent] = []
 
     def take_seat(self, seat: Seat, seed: Seed = None) -> Self:
         """Start again as `first`."""
         self._rng = np.random.default_rng(seed)
-        self._phases = [seated(agent, seat, self._rng) for agent in (self.first, self.second)]
-        self._actions = seat.actions
-        self._updates = 0
+        self._agents = [seated(agent, seat, self._rng) for agent in (self.first, self.second)]
+        self._n_actions = seat.actions
+        self._rounds = 0
         return self
 
     def probabilities(self, state: int) -> list[float]:
-        """Return the chance of each action in the present phase."""
-        phases = self._seated_phases()
-        return prediction(phases[self._updates >= self.after], state, self._actions)
+        """Return the chance that the present agent gives each action."""
+        first, second = self._seated_agents()
+        return prediction(first if self._rounds < self.after else second, state, self._n_actions)
 
     def act(self, state: int) -> int:
-        """Choose as the present phase would."""
+        """Choose as the present agent would."""
         return sample(self.probabilities(state), self._rng.random())
 
     def update(self, step: Transition) -> None:
-        """Show the step to both phases."""
-        for phase in self._seated_phases():
-            phase.update(step)
-        self._updates += 1
+        """Show the step to both agents."""
+        for agent in self._seated_agents():
+            agent.update(step)
+        self._rounds += 1
 
-    def _seated_phases(self) -> list[Agent]:
-        return self._phases or self.take_seat(Seat())._phases
+    def _seated_agents(self) -> list[Agent]:
+        return self._agents or self.take_seat(Seat())._agents
+
+
+def script_of(agent: object, seat: Seat) -> list[float] | None:
+    """Return the script that plays exactly as `agent` would in `seat`, if there is one."""
+    if isinstance(agent, Scripted) and (plays_as(agent, Smoother) or plays_as(agent, Biased)):
+        return agent.opening_script(seat)
+    if isinstance(agent, Switching) and plays_as(agent, Switching):
+        first = script_of(agent.first, seat)
+        second = script_of(agent.second, seat)
+        if first and second:
+            return joined_scripts(first, second, agent.after)
+    return None
 
 
 SCRIPTED = ("foe", "friend", "neutral", "biased", "tit-for-tat", "switching")
 
 
 def scripted(opponent: str | Agent, *, beta: float = 0.75, bias: float = 0.6, after: int = 3000) -> Agent:
-    """Return the opponent of that name, or the agent given. "switching" is a friend that turns foe."""
+    """Return the opponent of that name, or the agent that is given.
+
+    Args:
+        opponent: One of `SCRIPTED`, or an agent. "switching" is a friend that turns foe.
+        beta: The smoothing of a friend or a foe.
+        bias: A biased or neutral opponent's chance of action 0.
+        after: The round at which a switching opponent turns.
+    """
     if not isinstance(opponent, str):
         check_agent("opponent", opponent)
         return opponent
-    friend, foe, biased = Smoother(beta, friendly=True), Smoother(beta), Biased(bias)
-    agents: tuple[Agent, ...] = (foe, friend, biased, biased, TitForTat(), Switching(friend, foe, after))
     if opponent not in SCRIPTED:
         raise ValueError(f"unknown opponent {opponent!r}; the scripted ones are {', '.join(SCRIPTED)}")
-    return agents[SCRIPTED.index(opponent)]
+    friend = Smoother(beta, friendly=True)
+    foe = Smoother(beta)
+    biased = Biased(bias)
+    by_name: dict[str, Agent] = {
+        "foe": foe,
+        "friend": friend,
+        "neutral": biased,
+        "biased": biased,
+        "tit-for-tat": TitForTat(),
+        "switching": Switching(friend, foe, after),
+    }
+    return by_name[opponent]

@@ -10,7 +10,8 @@ from pettingzoo import ParallelEnv
 
 from ..games.matrix_game import matrix_game
 from ..values.arrays import Floats, count, positive
-from .checks import render_mode_of
+from .checks import one_of
+from .outcomes import repeated_outcomes
 
 
 def payoffs_of(game: str | ArrayLike) -> Floats:
@@ -27,17 +28,15 @@ def box_payoffs(prize: float) -> Floats:
     return np.multiply.outer([[1.0, -1.0], [-1.0, 1.0]], [prize, -prize])
 
 
-def recollection(memory: int, action: int, other_action: int, other_actions: int) -> int:
-    """Return a player's state after a round: 0 without memory, else 1 + the round's number from its own seat."""
-    return memory * (1 + other_actions * action + other_action)
-
-
 class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
     """A two-player matrix game played again and again, with or without a memory of the last round.
 
-    `game` is a name, such as "prisoners_dilemma", "stag_hunt" or "chicken", or payoffs of shape (A, B, 2).
-    With `memory=0` there is one state. With `memory=1` a player sees 0 at the start, and then the last round from
-    its own seat: `1 + 2 * own + other` in a two-action game. `state()` is what the first player sees.
+    Args:
+        game: A name, such as "prisoners_dilemma", "stag_hunt" or "chicken", or payoffs of shape (A, B, 2).
+        memory: With 0 there is one state. With 1 a player sees 0 at the start, and then the last round from its own
+            seat: `1 + 2 * own + other` in a two-action game.
+        max_cycles: The number of rounds after which an episode is truncated.
+        render_mode: "ansi", "human" or None.
     """
 
     metadata: dict[str, Any] = {"name": "RepeatedGame-v0", "render_modes": ["ansi", "human"], "is_parallelizable": True}  # noqa: RUF012
@@ -53,18 +52,20 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
             raise ValueError(f"memory must be 0 or 1, got {memory!r}")
         self.payoffs = payoffs_of(game)
         self.memory = int(memory)
+        self.outcomes = repeated_outcomes(self.payoffs, self.memory)
         self.max_cycles = count(max_cycles, "max_cycles")
-        self.render_mode = render_mode_of(render_mode, self.metadata["render_modes"])
+        self.render_mode = one_of(render_mode, "render_mode", [None, *self.metadata["render_modes"]])
         rows, columns, _ = self.payoffs.shape
         self.possible_agents = ["player_0", "player_1"]
         self.agents = []
         self.state_space = Discrete(1 + self.memory * rows * columns)
         self.observation_spaces = {agent: Discrete(self.state_space.n) for agent in self.possible_agents}
         self.action_spaces = {"player_0": Discrete(rows), "player_1": Discrete(columns)}
-        self._outcomes: dict[tuple[int, int], tuple[dict[str, np.int64], dict[str, float]]] = {}
+        self._state = 0
         self._rounds = 0
-        self._last = (0, 0)
-        self.np_random = np.random.default_rng()
+        self._last_actions = (0, 0)
+        self.np_random: np.random.Generator | None = None
+        """For wrappers that skip frames. It is made at the first reset, so that copies of a new env differ."""
 
     def observation_space(self, agent: str) -> Any:
         """Return the agent's observation space."""
@@ -75,10 +76,11 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, Any]:
-        """Start an episode. The game has no randomness; `np_random` is for wrappers that skip frames."""
-        if seed is not None:
+        """Start an episode. The game itself has no randomness."""
+        if seed is not None or self.np_random is None:
             self.np_random = np.random.default_rng(seed)
         self.agents = list(self.possible_agents)
+        self._state = 0
         self._rounds = 0
         return dict.fromkeys(self.agents, np.int64(0)), {agent: {} for agent in self.agents}
 
@@ -86,12 +88,8 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
         """Play one round."""
         if not self.agents:
             raise ValueError("no episode is under way: call reset()")
-        try:
-            joint = index(actions["player_0"]), index(actions["player_1"])
-            observations, rewards = self._outcomes.get(joint) or self._outcome(*joint)
-        except (LookupError, TypeError):
-            raise ValueError(f"actions must be in {self.action_spaces}, got {actions!r}") from None
-        self._last = joint
+        row, column = self._last_actions = self._checked(actions)
+        self._state, other_state, reward, other_reward, _ = self.outcomes.item(0, row, column)
         self._rounds += 1
         over = self._rounds >= self.max_cycles
         if over:
@@ -99,32 +97,32 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
         if self.render_mode == "human":
             self.render()
         return (
-            observations.copy(),
-            rewards.copy(),
+            {"player_0": np.int64(self._state), "player_1": np.int64(other_state)},
+            {"player_0": reward, "player_1": other_reward},
             {"player_0": False, "player_1": False},
             {"player_0": over, "player_1": over},
             {"player_0": {}, "player_1": {}},
         )
 
-    def _outcome(self, a: int, b: int) -> tuple[dict[str, np.int64], dict[str, float]]:
-        """Work out and keep the observations and rewards that a joint action brings."""
-        rows, columns, _ = self.payoffs.shape
-        if not (0 <= a < rows and 0 <= b < columns):
-            raise IndexError(a, b)
-        seen = np.array([recollection(self.memory, a, b, columns), recollection(self.memory, b, a, rows)], np.int64)
-        self._outcomes[a, b] = outcome = (
-            dict(zip(self.possible_agents, seen, strict=True)),
-            dict(zip(self.possible_agents, self.payoffs[a, b].tolist(), strict=True)),
-        )
-        return outcome
+    def _checked(self, actions: dict[str, int]) -> tuple[int, int]:
+        """Return both players' actions as indices."""
+        _, n_rows, n_columns = self.outcomes.shape
+        try:
+            row = index(actions["player_0"])
+            column = index(actions["player_1"])
+            if 0 <= row < n_rows and 0 <= column < n_columns:
+                return row, column
+        except (LookupError, TypeError):
+            pass
+        raise ValueError(f"actions must be in {self.action_spaces}, got {actions!r}")
 
     def state(self) -> Any:
         """Return the first player's observation, which fixes the second's."""
-        return self._outcomes[self._last][0]["player_0"] if self._rounds else np.int64(0)
+        return np.int64(self._state)
 
     def render(self) -> str | None:
         """Describe the last round: as a string, or on the screen in "human" mode."""
-        text = describe_round(self._rounds, self._last)
+        text = describe_round(self._rounds, self._last_actions)
         if self.render_mode != "human":
             return text
         print(text)
@@ -132,7 +130,13 @@ class RepeatedGameEnv(ParallelEnv[str, np.int64, Any]):
 
 
 class FriendOrFoeEnv(RepeatedGameEnv):
-    """Stateless friend-or-foe: one player opens one of two boxes, and the other chooses which hides the prize."""
+    """Stateless friend-or-foe: one player opens one of two boxes, and the other chooses which hides the prize.
+
+    Args:
+        prize: What the first player wins if it opens that box, and otherwise loses.
+        max_cycles: The number of rounds after which an episode is truncated.
+        render_mode: "ansi", "human" or None.
+    """
 
     metadata = RepeatedGameEnv.metadata | {"name": "FriendOrFoe-v0"}
 

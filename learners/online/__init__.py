@@ -1,9 +1,9 @@
 """Learners that act and update step by step, most of them with a model of their opponent."""
 
+from .arenas import seats_of
 from .duels import Duel, duel
 from .learners import LevelK, OpponentAveraging, QLearner, TMDPLearner, WoLFPHC, opponent_types
 from .models import Ally, Counts, TypeBelief
-from .runs import seats_of
 
 __all__ = [
     "Ally",

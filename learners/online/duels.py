@@ -1,32 +1,33 @@
 """`duel`: a learner against an opponent over many seeds."""
 
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass
-from itertools import pairwise, product
-from typing import Any, cast
+from itertools import pairwise
+from typing import Any
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
 from ...envs.games.registry import find_env, make_env
+from ...envs.progress import working
 from ...envs.runtime.adapters import as_parallel
-from ...envs.threats.agents import Agent, check_agent
-from ...envs.threats.grid import CELLS
+from ...envs.threats.agents import Agent, Seat, check_agent, seated
 from ...envs.threats.opponents import scripted
 from ...envs.threats.registration import GYMNASIUM_ENVS, TWO_PLAYER_ENVS
 from ...envs.values.arrays import count
 from ...envs.values.limits import check_size
 from ..intervals import student_interval
+from .arenas import open_arena, seats_of
 from .learners import OpponentAware
-from .mind import rooms_of
-from .rules import Floats
-from .runs import Run, seats_of
+from .nodes import Table
 
 MAX_ROUNDS = 50_000_000
-_LONGEST_SPAN = 20_000
-_BELIEF_SAMPLES = 100
+LONGEST_SPAN = 20_000
+"""Rounds that are played without a pause, so that progress shows and Ctrl-C is heard."""
+BELIEF_SAMPLES = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,19 +39,19 @@ class Duel:
     """What a round is: "step" or "episode"."""
     last: int
     """How many final rounds the summaries cover."""
-    rewards: Floats
+    rewards: Table
     """(seeds, rounds, 2). The opponent's are NaN if the env does not reveal them."""
     actions: NDArray[np.int32]
     """(seeds, rounds, 2) indices; on the grids, the box opened and the prize's box. -1 is none, or not revealed."""
     learners: tuple[Agent, ...]
     """The trained learner of each seed."""
-    beliefs: dict[str, Floats]
+    beliefs: dict[str, Table]
     """Each opponent type's weight, (seeds, len(belief_rounds), rooms); empty unless the learner averages over types."""
     belief_rounds: NDArray[np.int64]
 
     @property
-    def seed_means(self) -> Floats:
-        """The learner's mean reward a round over the last rounds, for each seed."""
+    def seed_means(self) -> Table:
+        """The learner's mean reward per round over the last rounds, for each seed."""
         return np.asarray(self.rewards[:, -self.last :, 0].mean(axis=1))
 
     @property
@@ -86,12 +87,18 @@ def duel(
     env_options: Mapping[str, Any] | None = None,
     progress: bool = True,
 ) -> Duel:
-    """Play `length` rounds for each seed, and summarise the last `last` of them, by default a fifth.
+    """Play a learner against an opponent, once per seed. The agents that are given never change: copies play.
 
-    `env` is a two-player PettingZoo parallel env, whose first player is the learner; a Gymnasium env, which has any
-    opponent built in; or the name of either, made with `env_options`. `opponent` is an agent or a scripted one's name.
-    `seeds` is a count or a list. Every run starts from fresh copies of the agents, so those given never change. The
-    progress bar shows only on a terminal. Our own envs and agents run compiled, with the same result as step by step.
+    Args:
+        env: A two-player PettingZoo parallel env, whose first player is the learner; a Gymnasium env, which has any
+            opponent built in; or the name of either.
+        learner: The agent whose rewards are summarised.
+        opponent: An agent, or the name of a scripted one.
+        length: The number of rounds per seed. A round is a step, or an episode on the grids.
+        last: How many final rounds the summaries cover; by default a fifth.
+        seeds: A number of seeds, or a list of them.
+        env_options: The keywords with which an env that is given by name is made.
+        progress: Whether a long duel shows its progress on a terminal.
     """
     check_agent("learner", learner)
     length = count(length, "length")
@@ -107,22 +114,32 @@ def duel(
         env = as_parallel(env)
     rival = _rival(env, opponent)
     seats = seats_of(env)
-    rooms = rooms_of(seats[0])
 
-    types = list(learner._types()) if isinstance(learner, OpponentAware) else []
-    span = min(-(-length // _BELIEF_SAMPLES) if types else length, _LONGEST_SPAN)
+    learners = tuple(seated(learner, seats[0], [seed, 1]) for seed in seeds)
+    types = list(learners[0].belief()) if isinstance(learners[0], OpponentAware) else []
+    span = min(math.ceil(length / BELIEF_SAMPLES) if types else length, LONGEST_SPAN)
     stops = [*range(span, length, span), length]
-    actions, rewards = np.empty((len(seeds), length, 2), np.int32), np.empty((len(seeds), length, 2))
-    beliefs = np.empty((len(types), len(seeds), len(stops), rooms))
-    runs = [Run(env, seats, learner, rival, *own) for own in zip(seeds, actions, rewards, strict=True)]
-    for i, j in _tracked(list(product(range(len(runs)), range(len(stops)))), progress):
-        if j == 0:
-            playing = runs[i].play(list(pairwise([0, *stops])))
-        next(playing)
-        for room in range(rooms if types else 0):
-            beliefs[:, i, j, room] = list(cast(OpponentAware, runs[i].learner).belief(room * CELLS).values())
-    trained, unit = tuple(run.learner for run in runs), "episode" if seats[0].on_grid else "step"
-    return Duel(seeds, unit, last, rewards, actions, trained, dict(zip(types, beliefs, strict=True)), np.array(stops))
+    actions = np.empty((len(seeds), length, 2), np.int32)
+    rewards = np.empty((len(seeds), length, 2))
+    beliefs = np.empty((len(seeds), len(stops), seats[0].n_opponents, len(types)))
+    with working("Duel", len(seeds) * length) if progress else nullcontext(lambda rounds: None) as advance:
+        for run, seed in enumerate(seeds):
+            arena = open_arena(env, seats, learners[run], rival, seed)
+            for point, (start, stop) in enumerate(pairwise([0, *stops])):
+                arena.play(actions[run, start:stop], rewards[run, start:stop])
+                if types:
+                    beliefs[run, point] = _weights(learners[run], seats[0])
+                advance(stop - start)
+    unit = "episode" if seats[0].episode_rounds else "step"
+    by_type = {name: beliefs[..., number] for number, name in enumerate(types)}
+    return Duel(seeds, unit, last, rewards, actions, learners, by_type, np.array(stops))
+
+
+def _weights(learner: Any, seat: Seat) -> list[list[float]]:
+    """Return the weight of each type in the learner's belief about each opponent."""
+    rounds = seat.episode_rounds
+    states = map(rounds.opponent_at.index, range(seat.n_opponents)) if rounds else [0]
+    return [list(learner.belief(state).values()) for state in states]
 
 
 def _seeds(seeds: int | Iterable[int], length: int) -> tuple[int, ...]:
@@ -158,13 +175,3 @@ def _rival(env: Any, opponent: Agent | str | None) -> Agent | None:
     if opponent is None:
         raise ValueError("this env has two players, so the duel needs an opponent")
     return scripted(opponent)
-
-
-def _tracked(work: Sequence[tuple[int, int]], progress: bool) -> Iterable[tuple[int, int]]:
-    """Return the pieces of work, behind a bar if standard error is a terminal."""
-    if not (progress and sys.stderr.isatty()):
-        return work
-    from rich.console import Console
-    from rich.progress import track
-
-    return track(work, "Duel", console=Console(stderr=True), transient=True)

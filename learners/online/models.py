@@ -3,35 +3,42 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias
+from typing import TypeAlias
 
-from ...envs.threats.agents import Agent, check_agent
-from ...envs.threats.checks import check_rate
-from . import rules
+import numpy as np
+
+from ...envs.threats.agents import Agent, Seat, check_agent
+from ...envs.threats.checks import fraction
+from .nodes import BELIEF, COUNTS, NodeSpec
 
 
-class Part(NamedTuple):
-    """How an agent or a model is stored: its kind of node, its settings, and what it holds."""
+class HasNode:
+    """A learner or a model that the compiled rules can run."""
 
-    kind: int
-    settings: dict[str, Any]
-    children: Sequence[Any] = ()
+    def node_spec(self, seat: Seat) -> NodeSpec:
+        """Return how it is stored in `seat`."""
+        raise NotImplementedError
+
+    def plays_as_its_node(self) -> bool:
+        """Return whether its node is the whole truth about it, which a user's subclass can make false."""
+        return True
 
 
 @dataclass(frozen=True)
-class Counts:
+class Counts(HasNode):
     """A non-strategic opponent: Dirichlet counts of its actions in each state, starting at 1.
 
-    A state's counts are multiplied by `forgetting` before each new one is added.
+    Args:
+        forgetting: A state's counts are multiplied by this before each new one is added.
     """
 
     forgetting: float = 1.0
 
     def __post_init__(self) -> None:
-        check_rate("forgetting", self.forgetting)
+        fraction(self.forgetting, "forgetting")
 
-    def _part(self) -> Part:
-        return Part(rules.COUNTS, {"forgetting": self.forgetting})
+    def node_spec(self, seat: Seat) -> NodeSpec:
+        return NodeSpec(COUNTS, {"forgetting": self.forgetting}, np.ones(seat.actions))
 
 
 @dataclass(frozen=True)
@@ -45,11 +52,15 @@ class Ally:
 
 
 @dataclass(frozen=True)
-class TypeBelief:
-    """A Dirichlet belief over opponent types: a list of models, or a mapping from names to models.
+class TypeBelief(HasNode):
+    """A Dirichlet belief over opponent types.
 
-    Each step shares one count among the types by how well they have predicted lately; scores and counts are
-    multiplied by `forgetting` first. The prediction is the types' average, weighted by 1 + count.
+    Each step shares one count among the types by how well they have predicted lately. The prediction is the types'
+    average, weighted by 1 + count.
+
+    Args:
+        types: A list of models, or a mapping from names to models.
+        forgetting: Scores and counts are multiplied by this before each step's are added.
     """
 
     types: "Mapping[str, Model] | Sequence[Model]"
@@ -57,21 +68,23 @@ class TypeBelief:
     named: "dict[str, Model]" = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        check_rate("forgetting", self.forgetting)
+        fraction(self.forgetting, "forgetting")
         if not isinstance(self.types, Mapping | Sequence) or not self.types:
             raise ValueError(f"types must be a list or a mapping with at least one model, got {self.types!r}")
-        object.__setattr__(self, "named", dict(self.types) if isinstance(self.types, Mapping) else _name(self.types))
+        object.__setattr__(
+            self, "named", dict(self.types) if isinstance(self.types, Mapping) else _named_by_class(self.types)
+        )
         for name, model in self.named.items():
             check_model(f"type {name!r}", model)
 
-    def _part(self) -> Part:
-        return Part(rules.BELIEF, {"forgetting": self.forgetting}, list(self.named.values()))
+    def node_spec(self, seat: Seat) -> NodeSpec:
+        return NodeSpec(BELIEF, {"forgetting": self.forgetting}, np.zeros(seat.actions), list(self.named.values()))
 
 
 Model: TypeAlias = Agent | Counts | Ally | TypeBelief
 
 
-def _name(models: Sequence[Model]) -> dict[str, Model]:
+def _named_by_class(models: Sequence[Model]) -> dict[str, Model]:
     """Name models by their class, adding their place in the list where a class occurs twice."""
     classes = [type(model).__name__ for model in models]
     uses = Counter(classes)

@@ -1,103 +1,140 @@
 """The learning rules of Gallego, Naveiro, Rios Insua and Gomez-Ullate, "Reinforcement Learning under Threats" (2019).
 
-An agent that models its opponent is a tree: level 2 holds a level 1 in the other seat, which holds counts. The tree
-is stored flat, parents first, so that a node's model comes right after it and a backward sweep meets children first.
-On the grids the root has a whole model for each room, one after another.
-
-- `nodes[i]`: a record of type `NODE`, with the node's kind, rates and counters;
-- `tables[i, s]`: what it has learned in state s, laid out as `table_shape` says;
-- `policies[i]`: scratch, its chance of each action in the state last asked about.
-
-Every function here but `table_shape` runs compiled (see `compiled.py`), for `act` and `update` and for `duel` alike.
+Everything here is compiled, so importing this loads numba. `nodes.py` describes the arrays. The TMDP rule is in
+`update_q`, and the three functions at the end are the ones that Python calls.
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...envs.threats.agents import Transition, sample
-from ...envs.threats.grid import CELLS, hiders_view
-from ...envs.threats.opponents import extreme, smooth
-
-Floats: TypeAlias = NDArray[np.float64]
-Node: TypeAlias = Any
-Nodes: TypeAlias = NDArray[Any]
-
-# A guest is a user's own agent. Python runs it, and puts its predictions for this state and the next in its table.
-Q_LEARNER, TMDP, WOLF, COUNTS, BELIEF, SMOOTHER, BIASED, SWITCHING, GUEST = range(9)
-
-_INTEGERS = "kind parent actions other_actions rounds decay_every after lottery model_size"
-_FLOATS = "alpha epsilon gamma decay forgetting win_rate lose_rate score credit"
-_FLAGS = "on_grid swapped paid_theirs told_theirs first_tie friendly has_belief"
-NODE = np.dtype(
-    [(name, code) for names, code in ((_INTEGERS, "i8"), (_FLOATS, "f8"), (_FLAGS, "?")) for name in names.split()],
-    align=True,
+from ...envs.jit import borrowed, compiled, compiled_brief, inlined_subroutine, subroutine
+from ...envs.threats.agents import Transition, opponents_round
+from ...envs.threats.script import chance, present_phase, sample, sure_action, watch
+from .loop import duel_loop, with_other_action
+from .nodes import (
+    BELIEF,
+    COUNTS,
+    EXTERNAL,
+    LEHMER_MODULUS,
+    LEHMER_MULTIPLIER,
+    Q_LEARNER,
+    SCRIPT,
+    TMDP,
+    WOLF,
+    WOLF_AVERAGE,
+    WOLF_POLICY,
+    WOLF_Q,
+    WOLF_VISITS,
+    Node,
+    Nodes,
+    Table,
+    Tree,
+    seen_by,
+    swapped,
 )
-TIE = 1e-9
+from .table_arena import TableArena, present_opponent, table_duel
+
+SHARED_CODE_VERSION = 1
+"""Numba's cache watches only this file. Raise this number after changing a function that is imported above."""
+for shared in (
+    chance,
+    opponents_round,
+    present_opponent,
+    present_phase,
+    sample,
+    seen_by,
+    sure_action,
+    swapped,
+    watch,
+    with_other_action,
+):
+    inlined_subroutine(shared)
+
+ROOT = np.int64(0)
+"""The root's place. For a plain 0, numba would compile a second copy of each function that takes it."""
+TIE_TOLERANCE = 1e-9
 LEAST_LIKELIHOOD = 1e-6
-LOTTERY = 2**31 - 1
+"""One impossible prediction must not rule a type out for ever."""
 
 
-def table_shape(kind: int, actions: int, other_actions: int) -> tuple[int, ...]:
-    """Return the shape of one state's table. WoLF's rows are Q, the policy, its average, and the visits."""
-    return {TMDP: (actions, other_actions), WOLF: (4, actions), GUEST: (2, actions)}.get(kind, (actions,))
+@inlined_subroutine
+def borrowed_tree(arrays: Any) -> Tree:
+    """Return the tree with these three arrays. Borrowing them again in a subroutine makes its slices free too."""
+    return Tree(borrowed(arrays[0]), borrowed(arrays[1]), borrowed(arrays[2]))
 
 
-def greatest(values: Floats) -> float:
-    """Return the largest value."""
-    return float(values[extreme(values, True)])
+@inlined_subroutine
+def greatest(values: Table) -> float:
+    best = values[0]
+    for action in range(1, len(values)):
+        best = max(best, values[action])
+    return float(best)
 
 
-def count_greedy(values: Floats, best: float) -> int:
+@inlined_subroutine
+def count_greedy(values: Table, best: float) -> int:
     """Return how many values tie with the best."""
     count = 0
     for value in values:
-        count += value >= best - TIE
+        count += value >= best - TIE_TOLERANCE
     return count
 
 
-def epsilon_greedy(values: Floats, epsilon: float, first_tie: bool) -> None:
+@inlined_subroutine
+def make_epsilon_greedy(values: Table, epsilon: float, ties_go_to_first: bool) -> None:
     """Replace action values by their epsilon-greedy policy."""
     best = greatest(values)
-    winners = 1 if first_tie else count_greedy(values, best)
-    share = (1 - epsilon) / winners
+    winners_left = 1 if ties_go_to_first else count_greedy(values, best)
+    share = (1 - epsilon) / winners_left
     for action in range(len(values)):
-        wins = winners > 0 and values[action] >= best - TIE
-        winners -= wins
+        wins = winners_left > 0 and values[action] >= best - TIE_TOLERANCE
+        winners_left -= wins
         values[action] = epsilon / len(values) + share * wins
 
 
-def action_values(node: Node, table: Floats, model: Floats, values: Floats) -> None:
-    """Set `values` to Q(s, .), or for a TMDP learner to psi(s, a) = sum_b p(b|s) Q(s, a, b), with p in `model`."""
-    for action in range(node.actions):
-        if node.kind == TMDP:
-            values[action] = 0.0
-            for other in range(node.other_actions):
-                values[action] += model[other] * table[action * node.other_actions + other]
-        else:
-            values[action] = table[action]
+@inlined_subroutine
+def action_value(node: Node, q: Table, model_policy: Table, action: int) -> float:
+    """Return Q(s, a), or for a TMDP learner psi(s, a) = sum_b p(b|s) Q(s, a, b)."""
+    if node.kind != TMDP:
+        return float(q[action])
+    value = 0.0
+    for other in range(node.other_actions):
+        value += model_policy[other] * q[action * node.other_actions + other]
+    return value
 
 
-def climb(node: Node, table: Floats) -> None:
+@inlined_subroutine
+def update_q(node: Node, q: Table, next_value: float, step: Transition) -> None:
+    """Apply Q(s, a[, b]) <- (1 - alpha) Q(s, a[, b]) + alpha (r + gamma max_a' psi(s', a')), given that maximum."""
+    target = step.reward if step.terminated else step.reward + node.gamma * next_value
+    entry = step.action * node.other_actions + step.other_action if node.kind == TMDP else step.action
+    q[entry] = (1 - node.alpha) * q[entry] + node.alpha * target
+
+
+@inlined_subroutine
+def climb(node: Node, table: Table) -> None:
     """Take one step of WoLF policy hill-climbing (Bowling and Veloso, 2002, Table 2)."""
     n = node.actions
-    q, policy, average = table[:n], table[n : 2 * n], table[2 * n : 3 * n]
-    table[3 * n] += 1
-    lead = 0.0
+    q = table[WOLF_Q * n : (WOLF_Q + 1) * n]
+    policy = table[WOLF_POLICY * n : (WOLF_POLICY + 1) * n]
+    average = table[WOLF_AVERAGE * n : (WOLF_AVERAGE + 1) * n]
+    table[WOLF_VISITS * n] += 1
+    advantage = 0.0
     for action in range(n):
-        average[action] += (policy[action] - average[action]) / table[3 * n]
-        lead += (policy[action] - average[action]) * q[action]
-    rate = node.win_rate if lead > 0 else node.lose_rate
-    # Ties are broken by a Lehmer generator of the node's own, so that learning never draws from the stream that acts.
-    node.lottery = node.lottery * 48271 % LOTTERY
+        average[action] += (policy[action] - average[action]) / table[WOLF_VISITS * n]
+        advantage += (policy[action] - average[action]) * q[action]
+    rate = node.win_rate if advantage > 0 else node.lose_rate
+    # The node breaks ties by a generator of its own, so that learning never draws from the stream that acts.
+    node.tie_breaker = node.tie_breaker * LEHMER_MULTIPLIER % LEHMER_MODULUS
     best = greatest(q)
-    place = node.lottery * count_greedy(q, best) // LOTTERY
+    ties_to_skip = node.tie_breaker * count_greedy(q, best) // LEHMER_MODULUS
     greedy = -1
-    while place >= 0 and greedy < n - 1:
+    while ties_to_skip >= 0 and greedy < n - 1:
         greedy += 1
-        place -= q[greedy] >= best - TIE
+        ties_to_skip -= q[greedy] >= best - TIE_TOLERANCE
     for action in range(n):
         if action != greedy:
             moved = min(policy[action], rate / (n - 1))
@@ -105,145 +142,190 @@ def climb(node: Node, table: Floats) -> None:
             policy[greedy] += moved
 
 
-def weigh_types(nodes: Nodes, policies: Floats, belief: int, seen: int) -> None:
-    """Score each type by how well it predicted the action seen, and share one Dirichlet count by softmax of scores."""
-    forgetting, top, total = nodes[belief].forgetting, -math.inf, 0.0
-    for i in range(belief + 1, len(nodes)):
-        if nodes[i].parent == belief:
-            nodes[i].score = forgetting * nodes[i].score + math.log(max(policies[i, seen], LEAST_LIKELIHOOD))
-            top = max(top, nodes[i].score)
-    for i in range(belief + 1, len(nodes)):
-        if nodes[i].parent == belief:
-            total += math.exp(nodes[i].score - top)
-    for i in range(belief + 1, len(nodes)):
-        if nodes[i].parent == belief:
-            nodes[i].credit = forgetting * nodes[i].credit + math.exp(nodes[i].score - top) / total
+@subroutine
+def weigh_types(nodes: Nodes, policies: Table, belief: int, seen_action: int) -> None:
+    """Score each type by how well it predicted the action, and share one Dirichlet count by the scores' softmax."""
+    forgetting = nodes[belief].forgetting
+    top = -math.inf
+    for place in range(belief + 1, len(nodes)):
+        node = nodes[place]
+        if node.parent == belief:
+            likelihood = max(policies[place, seen_action], LEAST_LIKELIHOOD)
+            node.log_likelihood = forgetting * node.log_likelihood + math.log(likelihood)
+            top = max(top, node.log_likelihood)
+    total = 0.0
+    for node in nodes[belief + 1 :]:
+        if node.parent == belief:
+            total += math.exp(node.log_likelihood - top)
+    for node in nodes[belief + 1 :]:
+        if node.parent == belief:
+            node.type_count = forgetting * node.type_count + math.exp(node.log_likelihood - top) / total
 
 
-def predict_node(nodes: Nodes, tables: Floats, policies: Floats, i: int, model: int, state: int) -> None:
-    """Set node i's policy in `state`, given its children's. Kinds that ignore the state keep their table in state 0."""
-    node = nodes[i]
-    kind, n = node.kind, node.actions
-    policy = policies[i, :n]
-    if kind in (Q_LEARNER, TMDP):
-        action_values(node, tables[i, state], policies[model], policy)
-        epsilon_greedy(policy, node.epsilon, node.first_tie)
+@subroutine
+def predict_node(tree: Tree, place: int, model: int, state: int) -> None:
+    """Set a node's policy in `state`, given its children's. Kinds that ignore the state keep their table in state 0."""
+    nodes, tables, policies = borrowed_tree(tree)
+    node = nodes[place]
+    n = node.actions
+    policy = policies[place, :n]
+    if node.kind in (Q_LEARNER, TMDP):
+        for action in range(n):
+            policy[action] = action_value(node, tables[place, state], policies[model], action)
+        make_epsilon_greedy(policy, node.epsilon, node.ties_go_to_first)
         return
     total = 0.0
     for action in range(n):
-        if kind == COUNTS:
-            weight = tables[i, state, action]
-        elif kind == WOLF:
-            weight = (1 - node.epsilon) * tables[i, state, n + action] + node.epsilon / n
-        elif kind == SMOOTHER:
-            weight = 1.0 * (action == extreme(tables[i, 0, :n], node.friendly))
-        elif kind in (BIASED, GUEST):
-            weight = tables[i, 0, action]
+        weight = 0.0
+        if node.kind == COUNTS:
+            weight = tables[place, state, action]
+        elif node.kind == WOLF:
+            weight = (1 - node.epsilon) * tables[place, state, WOLF_POLICY * n + action] + node.epsilon / n
+        elif node.kind == SCRIPT:
+            weight = chance(tables[place, 0], action)
+        elif node.kind == EXTERNAL:
+            weight = tables[place, 0, action]
         else:
-            weight = 0.0
-            for child in range(i + 1, len(nodes)):
-                if nodes[child].parent != i:
-                    continue
-                if kind == BELIEF:
-                    weight += (1 + nodes[child].credit) * policies[child, action]
-                elif (child == i + 1) == (node.rounds < node.after):
-                    weight = policies[child, action]
+            for child in range(place + 1, len(nodes)):
+                if nodes[child].parent == place:
+                    weight += (1 + nodes[child].type_count) * policies[child, action]
         policy[action] = weight
         total += weight
     for action in range(n):
         policy[action] /= total
 
 
-def from_seat(node: Node, step: Transition) -> Transition:
-    """Return a step of the tree's root as this node sees it."""
-    return Transition(
-        step.state,
-        step.other_action if node.swapped else step.action,
-        step.action if node.swapped else step.other_action,
-        step.other_reward if node.paid_theirs else step.reward,
-        step.other_reward if node.told_theirs else step.reward,
-        step.next_state,
-        step.terminated,
-        step.truncated,
-    )
+@subroutine
+def update_node(tree: Tree, place: int, model: int, root_step: Transition) -> None:
+    """Update a node, given its model's policy in the next state."""
+    nodes, tables, policies = borrowed_tree(tree)
+    node = nodes[place]
+    n = node.actions
+    step = seen_by(node, root_step)
+    if node.kind in (Q_LEARNER, TMDP, WOLF):
+        next_value = -math.inf
+        for action in range(n):
+            next_value = max(next_value, action_value(node, tables[place, step.next_state], policies[model], action))
+        update_q(node, tables[place, step.state], next_value, step)
+        if node.kind == WOLF:
+            climb(node, tables[place, step.state])
+    elif node.kind == COUNTS:
+        for action in range(n):
+            tables[place, step.state, action] *= node.forgetting
+        tables[place, step.state, step.action] += 1
+    elif node.kind == SCRIPT:
+        watch(tables[place, 0], step.other_action)
+    elif node.kind == EXTERNAL:
+        for action in range(n):
+            tables[place, 0, action] = tables[place, 0, n + action]
 
 
-def learn_node(nodes: Nodes, tables: Floats, policies: Floats, i: int, model: int, step: Transition) -> None:
-    """Update node i, given its model's policy in the next state. One rule serves every learner with a Q table:
+@inlined_subroutine
+def count_round(node: Node) -> None:
+    node.rounds += 1
+    if node.decay < 1 and node.rounds % node.decay_every == 0:
+        node.epsilon *= node.decay
 
-    Q(s, a[, b]) <- (1 - alpha) Q(s, a[, b]) + alpha (r + gamma max_a' psi(s', a')).
+
+@inlined_subroutine
+def update_model(tree: Tree, model: int, step: Transition) -> None:
+    """Update the model at that place, given its policies in the step's state, and set those in the next state."""
+    nodes, _, policies = tree
+    stop = model + nodes[ROOT].nodes_per_model
+    for place in range(model, stop):
+        if nodes[place].kind == BELIEF:
+            weigh_types(nodes, policies, place, seen_by(nodes[place], step).action)
+    for place in range(stop - 1, model - 1, -1):
+        update_node(tree, place, place + 1, step)
+        count_round(nodes[place])
+        predict_node(tree, place, place + 1, step.next_state)
+
+
+@inlined_subroutine
+def consult_model(tree: Tree, model: int, state: int) -> None:
+    """Set every policy, in `state`, of the root's model that starts at the place `model`."""
+    root = tree.nodes[ROOT]
+    for place in range(model + root.nodes_per_model - 1, model - 1, -1):
+        predict_node(tree, place, place + 1, 0 if root.round_is_episode else state)
+
+
+@inlined_subroutine
+def choose(tree: Tree, state: int, opponent: int, uniform: float) -> int:
+    """Set the policies in `state`, against the opponent of that number, and return a uniform draw's action."""
+    root = tree.nodes[ROOT]
+    model = 1 + opponent * root.nodes_per_model
+    consult_model(tree, model, state)
+    predict_node(tree, ROOT, model, state)
+    return sample(tree.policies[ROOT, : root.actions], uniform)
+
+
+@inlined_subroutine
+def learn(tree: Tree, step: Transition, opponent: int, move: int) -> None:
+    """Update the model of the opponent of that number, and then the root.
+
+    If a round is an episode, the model learns last, and only from a termination, which stands for the root's `move`.
     """
-    node = nodes[i]
-    kind, n = node.kind, node.actions
-    step = from_seat(node, step)
-    if kind in (Q_LEARNER, TMDP, WOLF):
-        table, target = tables[i, step.state], step.reward
-        if not step.terminated:
-            action_values(node, tables[i, step.next_state], policies[model], policies[i])
-            target += node.gamma * greatest(policies[i, :n])
-        cell = step.action * node.other_actions + step.other_action if kind == TMDP else step.action
-        table[cell] = (1 - node.alpha) * table[cell] + node.alpha * target
-        if kind == WOLF:
-            climb(node, table)
-    elif kind == COUNTS:
-        for action in range(n):
-            tables[i, step.state, action] *= node.forgetting
-        tables[i, step.state, step.action] += 1
-    elif kind == SMOOTHER:
-        smooth(tables[i, 0, :n], node.forgetting, step.other_action)
-    elif kind == GUEST:
-        for action in range(n):
-            tables[i, 0, action] = tables[i, 0, n + action]
-    if step.terminated or step.truncated or not node.on_grid:
-        node.rounds += 1
-        if node.decay < 1 and node.rounds % node.decay_every == 0:
-            node.epsilon *= node.decay
+    root = tree.nodes[ROOT]
+    model = 1 + opponent * root.nodes_per_model
+    if root.round_is_episode or root.has_belief:
+        consult_model(tree, model, step.state)
+    if root.round_is_episode:
+        update_node(tree, ROOT, model, step)
+        if step.terminated:
+            update_model(tree, model, swapped(opponents_round(move, step.other_action, step.other_reward), 0, 0))
+        if step.terminated or step.truncated:
+            count_round(root)
+    else:
+        update_model(tree, model, step)
+        update_node(tree, ROOT, model, step)
+        count_round(root)
 
 
-def model_nodes(size: int, on_grid: bool, state: int) -> tuple[int, int]:
-    """Return the range of nodes that make up the root's model in `state`: on the grids, its room's."""
-    first = 1 + size * (state // CELLS if on_grid else 0)
-    return first, first + size
+play_table_arena = inlined_subroutine(duel_loop(*map(inlined_subroutine, table_duel(choose, learn))))
 
 
-def model_step(on_grid: bool, step: Transition) -> Transition:
-    """Return the step that the model learns from: on the grids, the whole episode as one stateless round."""
-    if not on_grid:
-        return step
-    view = hiders_view(step.next_state, step.other_action, step.other_reward)
-    return Transition(0, view.other_action, view.action, view.other_reward, view.reward, 0, False, False)
+# Python passes plain values and tuples, whose types numba finds much faster than those of named tuples.
+@compiled_brief
+def act(nodes: Nodes, tables: Table, policies: Table, state: int, opponent: int, uniform: float) -> int:
+    """Call `choose` with the fields of a `Tree`."""
+    return choose(borrowed_tree((nodes, tables, policies)), state, opponent, uniform)
 
 
-def consult(nodes: Nodes, tables: Floats, policies: Floats, state: int) -> int:
-    """Set the policies of the root's model in `state`, and return the model's place."""
-    first, stop = model_nodes(nodes[0].model_size, nodes[0].on_grid, state)
-    for i in range(stop - 1, first - 1, -1):
-        predict_node(nodes, tables, policies, i, i + 1, 0 if nodes[0].on_grid else state)
-    return first
+@compiled_brief
+def update(
+    nodes: Nodes,
+    tables: Table,
+    policies: Table,
+    opponent: int,
+    move: int,
+    state: int,
+    action: int,
+    other_action: int,
+    reward: float,
+    other_reward: float,
+    next_state: int,
+    terminated: bool,
+    truncated: bool,
+) -> None:
+    """Call `learn` with the fields of a `Tree` and of a `Transition`."""
+    step = Transition(state, action, other_action, reward, other_reward, next_state, terminated, truncated)
+    learn(borrowed_tree((nodes, tables, policies)), step, opponent, move)
 
 
-def choose(nodes: Nodes, tables: Floats, policies: Floats, state: int, luck: float) -> int:
-    """Set every policy in `state`, and return the root's action for this uniform draw."""
-    predict_node(nodes, tables, policies, 0, consult(nodes, tables, policies, state), state)
-    return sample(policies[0, : nodes[0].actions], luck)
-
-
-def learn(nodes: Nodes, tables: Floats, policies: Floats, step: Transition) -> None:
-    """Update the root and its model: the model first, but on the grids last, and only if a box was opened."""
-    on_grid = nodes[0].on_grid
-    first, stop = model_nodes(nodes[0].model_size, on_grid, step.state)
-    if on_grid or nodes[0].has_belief:
-        consult(nodes, tables, policies, step.state)
-    if on_grid:
-        learn_node(nodes, tables, policies, 0, first, step)
-        if not step.terminated:
-            return
-    seen = model_step(on_grid, step)
-    for i in range(first, stop):
-        if nodes[i].kind == BELIEF:
-            weigh_types(nodes, policies, i, from_seat(nodes[i], seen).action)
-    for i in range(stop - 1, first - 1, -1):
-        learn_node(nodes, tables, policies, i, i + 1, seen)
-        predict_node(nodes, tables, policies, i, i + 1, seen.next_state)
-    if not on_grid:
-        learn_node(nodes, tables, policies, 0, first, step)
+@compiled
+def play(fields: Any, tree: Any, rng: np.random.Generator, actions: NDArray[np.int32], rewards: Table) -> None:
+    """Play a span of rounds, given the fields of a `TableArena` and of the learner's `Tree`."""
+    given = TableArena(*fields)
+    arena = TableArena(
+        borrowed(given.outcomes),
+        given.max_cycles,
+        borrowed(given.opponent_at),
+        borrowed(given.move_at),
+        borrowed(given.opponent_nodes),
+        borrowed(given.opponent_tables),
+        borrowed(given.opponent_policies),
+        borrowed(given.start_states),
+        borrowed(given.uniforms),
+        borrowed(given.position),
+    )
+    play_table_arena(arena, (borrowed_tree(tree), rng, arena), arena.move_at, actions, rewards)

@@ -31,8 +31,7 @@ def action_values(space: Any) -> list[Any]:
     """Return what the env takes for each action index."""
     if spaces.parts(space) is not None:
         raise ValueError(f"online learners need Discrete or MultiDiscrete actions, got {space}")
-    members = list(spaces.members(space))
-    return members if isinstance(space, Discrete) else list(spaces.as_array(space, members))
+    return [spaces.member(space, label) for label in spaces.members(space)]
 
 
 def refuse_masks(fields: object) -> None:

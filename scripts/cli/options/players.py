@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from poisonzoo.scripts.cli.frame import Group
+from poisonzoo.scripts.cli.option_groups import Group
 
 if TYPE_CHECKING:
     from poisonzoo.envs import Agent

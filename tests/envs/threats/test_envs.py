@@ -188,3 +188,11 @@ def test_importing_and_playing_scripted_opponents_loads_no_compiler():
         "env.reset(); env.step(0); sys.exit('numba' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_copies_of_an_unseeded_env_draw_differently():
+    env = pettingzoo.make("parallel", "poisonzoo/RepeatedGame-v0")
+    twin = copy.deepcopy(env)
+    env.reset()
+    twin.reset()
+    assert env.np_random.random() != twin.np_random.random()

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from poisonzoo.envs import Biased, Seat, Smoother, Switching, TitForTat, Transition
-from poisonzoo.envs.threats.agents import sample
 from poisonzoo.envs.threats.opponents import scripted
+from poisonzoo.envs.threats.script import sample
 
 
 def replies(agent, moves):

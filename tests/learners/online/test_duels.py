@@ -1,4 +1,5 @@
 import pickle
+from contextlib import nullcontext
 
 import gymnasium
 import numpy as np
@@ -10,8 +11,7 @@ from scipy import stats
 
 from poisonzoo.envs import Biased, FriendOrFoeEnv, RepeatedGameEnv, Smoother, Switching, TitForTat
 from poisonzoo.learners import Counts, LevelK, OpponentAveraging, QLearner, TMDPLearner, WoLFPHC, duel
-from poisonzoo.learners.online import compiled
-from poisonzoo.learners.online.runs import Run
+from poisonzoo.learners.online import arenas
 from support import online as literal
 
 LOPSIDED = np.random.default_rng(0).normal(size=(2, 3, 2))
@@ -21,8 +21,7 @@ LEARNERS = [QLearner(), WoLFPHC(), LevelK(3, decay=0.9, decay_every=7), Opponent
 def assert_routes_agree(monkeypatch, env, learner, opponent=None):
     wrapped = gymnasium.Wrapper(env) if opponent is None else BaseParallelWrapper(env)
     stepped = duel(wrapped, learner, opponent, length=120, seeds=[3])
-    monkeypatch.delattr(Run, "_step_alone")
-    monkeypatch.delattr(Run, "_step_together")
+    monkeypatch.delattr(arenas.SteppedArena, "play")
     fast = duel(env, learner, opponent, length=120, seeds=[3])
     assert (fast.actions == stepped.actions).all()
     assert (fast.rewards == stepped.rewards).all()
@@ -35,7 +34,7 @@ def assert_routes_agree(monkeypatch, env, learner, opponent=None):
     ("env", "opponent"),
     [
         (FriendOrFoeEnv(), Smoother(0.6)),
-        (FriendOrFoeEnv(), Switching(Smoother(friendly=True), Switching(WoLFPHC(), Biased(0.3), 80), 40)),
+        (FriendOrFoeEnv(), Switching(Smoother(friendly=True), Switching(Smoother(), Biased(0.3), 80), 40)),
         (RepeatedGameEnv(memory=1, max_cycles=7), TitForTat()),
         (RepeatedGameEnv(LOPSIDED, memory=1, max_cycles=11), LevelK(2)),
         (RepeatedGameEnv(LOPSIDED), Biased(0.5)),
@@ -52,6 +51,7 @@ def test_compiled_and_stepped_duels_agree_exactly(monkeypatch, env, learner, opp
         ("FriendOrFoe-v0", {"opponent": WoLFPHC(), "max_cycles": 9}),
         ("FriendOrFoeGrid-v0", {"opponent": LevelK(1), "max_cycles": 15, "prize": 20}),
         ("FriendOrFoeRooms-v0", {}),
+        ("FriendOrFoeRooms-v0", {"opponents": [OpponentAveraging(), "biased", WoLFPHC()]}),
     ],
 )
 def test_routes_agree_with_the_opponent_built_in(monkeypatch, name, options, learner):
@@ -98,6 +98,13 @@ def test_subclasses_and_wrappers_are_never_bypassed():
             return 1
 
     assert (duel("FriendOrFoe-v0", Stubborn(), Stubborn(), length=20, seeds=1).actions == 1).all()
+
+    class Contrary(Smoother):
+        def act(self, state):
+            return 1
+
+    for opponent in (Contrary(), Switching(Contrary(), Contrary(), 5)):
+        assert (duel("FriendOrFoe-v0", QLearner(), opponent, length=20, seeds=1).actions[..., 1] == 1).all()
     env = gymnasium.wrappers.TransformReward(gymnasium.make("poisonzoo/FriendOrFoe-v0"), lambda reward: 3.0)
     assert duel(env, LevelK(2), length=20, seeds=1).mean_reward == 3
 
@@ -178,19 +185,12 @@ def test_the_players_draw_independently():
     assert abs(np.corrcoef(actions.transpose(0, 2, 1).reshape(4, -1)) - np.eye(4)).max() < 0.12
 
 
-def test_a_terminal_gets_a_progress_bar(monkeypatch, capsys):
-    monkeypatch.setenv("FORCE_COLOR", "1")
-    monkeypatch.setenv("TERM", "xterm")
-    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+def test_progress_counts_every_round_unless_it_is_turned_off(monkeypatch):
+    done = []
+    monkeypatch.setattr("poisonzoo.learners.online.duels.working", lambda title, total: nullcontext(done.append))
     for shown in (True, False):
-        duel("FriendOrFoe-v0", QLearner(), "foe", length=10, progress=shown)
-        assert ("Duel" in capsys.readouterr().err) == shown
-
-
-def test_cached_code_is_named_after_the_rules_that_it_holds():
-    assert any("def epsilon_greedy" in source for source in compiled._SOURCES)
-    assert any("def walk" in source for source in compiled._SOURCES)
-    assert compiled._DIGEST in compiled.play_rounds._cache._impl.filename_base
+        duel("FriendOrFoe-v0", OpponentAveraging(), "foe", length=250, seeds=2, progress=shown)
+    assert sum(done) == 500
 
 
 MASKED = Dict({"observation": Discrete(1), "action_mask": Box(0, 1, (2,), np.int8)})

@@ -1,15 +1,15 @@
 import json
+import shlex
 
 import pytest
-from typer.testing import CliRunner
 
 from poisonzoo.envs import Smoother
 from poisonzoo.learners import LevelK, duel
-from poisonzoo.scripts.cli import app
+from support import commands
 
 
 def run(line, *more):
-    return CliRunner().invoke(app, ["duel", *line.split(), *map(str, more)], catch_exceptions=False).stdout
+    return commands.run(shlex.join(["duel", *line.split(), *map(str, more)])).out
 
 
 def test_json_is_what_python_gives():
@@ -58,5 +58,4 @@ def test_plots_are_written(tmp_path):
     ],
 )
 def test_mistakes_are_named(line, message):
-    with pytest.raises(ValueError, match=message):
-        run(f"FriendOrFoe-v0 {line}")
+    assert message in commands.run(f"duel FriendOrFoe-v0 {line}", status=2).err
