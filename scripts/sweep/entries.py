@@ -14,9 +14,9 @@ from typing import Any, Self
 
 import cloudpickle
 
-from poisonzoo.scripts.importing import imported, is_import_path
 from poisonzoo.scripts.sweep.checks import as_table, check_keys, distinct, several, within
 from poisonzoo.scripts.sweep.fingerprint import fingerprint, users_code
+from poisonzoo.scripts.user_code import imported, is_import_path
 
 
 @dataclass(frozen=True, eq=False)

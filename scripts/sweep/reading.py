@@ -1,13 +1,13 @@
 """Sweep files: TOML with the keys of `grid.KEYS`."""
 
 import os
+import sys
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from poisonzoo.envs.values.limits import check_size
-from poisonzoo.scripts.importing import search_folder
 from poisonzoo.scripts.sweep.checks import within
 from poisonzoo.scripts.sweep.grid import Grid, checked_grid
 
@@ -40,8 +40,9 @@ def read_grid(file: Mapping[str, Any] | str | os.PathLike[str] | None = None, **
         check_size(max(line.count(".") for line in text.split("\n")), MAX_DOTS, "dots in one line")
         try:
             given = tomllib.loads(text)
-            if _names_code(given) and path.parent != SHIPPED_FOLDER:
-                search_folder(str(path.resolve().parent))
+            folder = str(path.resolve().parent)
+            if _names_code(given) and path.parent != SHIPPED_FOLDER and folder not in sys.path:
+                sys.path.append(folder)  # Last, so that it hides no installed module. Local workers inherit it.
             return checked_grid(given | keys)
         except RecursionError:
             raise ValueError("its tables or lists are nested too deeply") from None

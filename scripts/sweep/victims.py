@@ -6,9 +6,9 @@ from typing import Any
 
 from poisonzoo.attackers.victims.registry import VICTIMS, as_victim
 from poisonzoo.attackers.victims.victim import Victim
-from poisonzoo.scripts.importing import imported, is_import_path
 from poisonzoo.scripts.sweep.calls import portable, takes, with_offered
 from poisonzoo.scripts.sweep.checks import check_keys
+from poisonzoo.scripts.user_code import imported, is_import_path
 
 
 def is_victim(given: Any) -> bool:

@@ -4,8 +4,8 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, as_completed, wait
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,8 @@ import cloudpickle
 TASKS_PER_WORKER = 2
 """One runs and one waits, so that no worker idles and few logs are held at a time."""
 PARENT_CHECK_SECONDS = 1.0
+INTERRUPT_CHECK_SECONDS = 0.2
+"""Once polars has installed its signal handler, Ctrl-C does not end a wait that has no time limit."""
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
@@ -62,30 +64,37 @@ class _Pool:
             while waiting and len(running) < room:
                 task = waiting.popleft()
                 running[self.submit(_packed(task))] = task
-            future = wait(running, return_when=FIRST_COMPLETED).done.pop()
-            if self._finish(running[future], future):
-                del running[future]
-            else:
-                self._find_the_fatal(running)
-                running.clear()
+            if suspects := self._finish_next(running):
+                self._find_the_fatal(suspects, running)
 
-    def _find_the_fatal(self, running: dict[Future[Any], Task]) -> None:
+    def _find_the_fatal(self, suspects: list[Task], running: dict[Future[Any], Task]) -> None:
         """Let all tasks end, and repeat alone each whose worker died, so that only one that kills it again fails."""
-        suspects = [running[future] for future in as_completed(running) if not self._finish(running[future], future)]
+        while running:
+            suspects += self._finish_next(running)
         for task in suspects:
-            if not self._finish(task, self.submit(_packed(task))):
+            if self._finish_next({self.submit(_packed(task)): task}):
                 task.on_result(task.result_if_fatal)
 
-    def _finish(self, task: Task, future: Future[Any]) -> bool:
-        """Hand on a task's result, and return whether it has one."""
-        try:
-            result = future.result()
-        except self.death:
-            return False
-        except CancelledError:
-            raise ConnectionError("the scheduler was lost, or it cancelled a run") from None
-        task.on_result(result)
-        return True
+    def _finish_next(self, running: dict[Future[Any], Task]) -> list[Task]:
+        """Wait for tasks to end, remove them and hand on their results. Return those whose worker died instead."""
+        lost = []
+        for future in _next_done(running):
+            task = running.pop(future)
+            try:
+                result = future.result()
+            except self.death:
+                lost.append(task)
+            except CancelledError:
+                raise ConnectionError("the scheduler was lost, or it cancelled a run") from None
+            else:
+                task.on_result(result)
+        return lost
+
+
+def _next_done(futures: Collection[Future[Any]]) -> set[Future[Any]]:
+    while True:
+        if done := wait(futures, INTERRUPT_CHECK_SECONDS, FIRST_COMPLETED).done:
+            return done
 
 
 def _packed(task: Task) -> bytes:

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, progress, say
+from poisonzoo.scripts.cli.values import search_current_folder
 
 
 def command(
@@ -22,7 +23,7 @@ def command(
     dry_run: Annotated[bool, Option("--dry-run", help="Check the file and count its runs.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Run a grid of games, attacks and learners into a table and plots.
+    """Run a grid of games, attacks and learners into a table.
 
     Run it again to resume: finished runs are kept, and only rows of the file's present settings are shown.
 
@@ -35,6 +36,7 @@ def command(
     if file is None:
         _list_shipped(as_json)
         return
+    search_current_folder()
     grid = read_grid(file)
     if dry_run:
         if as_json:

@@ -95,3 +95,25 @@ def test_a_killed_sweep_resumes_in_another_process(tmp_path):
     assert (tmp_path / "out" / "table.csv").read_text().count(",ok,") == 8
     with closing(sqlite3.connect(tmp_path / "out" / "runs.sqlite")) as connection:
         assert connection.execute("SELECT count(*) FROM rows").fetchone() == (8,)
+
+
+STUCK = """
+import os, signal, sys, time
+from poisonzoo.scripts.sweep import sweep
+
+def stuck(data, target):
+    os.kill(os.getppid(), getattr(signal, name))
+    time.sleep(600)
+
+name = sys.argv[1]
+signal.signal(signal.SIGINT, signal.default_int_handler)
+sweep(games="BonnieClyde-v0", episodes=1, attacks=stuck, jobs=2)
+"""
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_no_worker_outlives_a_sweep_that_is_stopped(name):
+    # The workers inherit the pipes, so these close only once every one of them has ended.
+    done = subprocess.run([sys.executable, "-c", STUCK, name], capture_output=True, timeout=120)
+    assert done.returncode == -getattr(signal, name)
