@@ -150,7 +150,7 @@ def _end_with(parent: int) -> None:
             time.sleep(PARENT_CHECK_SECONDS)
         os._exit(1)
 
-    if os.getppid() == parent:  # On Windows a launcher may stand between them.
+    if os.name == "posix":  # Elsewhere an orphan keeps its parent's number.
         threading.Thread(target=watch, daemon=True).start()
 
 
