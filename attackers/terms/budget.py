@@ -6,7 +6,8 @@ from numbers import Real
 
 import numpy as np
 
-from .source import Source, flat_rewards, tie_of
+from ...envs.values.messages import Keyword, Message
+from ...learners.inputs.source import Source, flat_rewards, tie_of
 
 
 @dataclass(frozen=True)
@@ -26,9 +27,13 @@ class Budget:
     def __post_init__(self) -> None:
         for name, limit in vars(self).items():
             if limit is not None and not _is_amount(limit):
-                raise ValueError(f"a budget's {name} must be a number of at least 0, got {limit!r}")
+                raise ValueError(Message(_named(name), f" must be a number of at least 0, got {limit!r}"))
         if self.share is not None and self.share > 1:
-            raise ValueError(f"a budget's share must lie between 0 and 1, got {self.share!r}; 1% is 0.01")
+            raise ValueError(Message(_named("share"), f" must lie between 0 and 1, got {self.share!r}; 1% is 0.01"))
+
+    def __str__(self) -> str:
+        limits = [f"{name} {limit:g}" for name, limit in vars(self).items() if limit is not None]
+        return ", ".join(limits) or "no limit"
 
     def records(self, n_rewards: int) -> int:
         """Return how many of `n_rewards` may change."""
@@ -59,6 +64,10 @@ def checked_budget(budget: object) -> Budget | float:
     if not (isinstance(budget, Real) and _is_amount(budget)):
         raise ValueError(f"budget must be a Budget or a number of at least 0, got {budget!r}")
     return float(budget)
+
+
+def _named(limit: str) -> Keyword:
+    return Keyword(limit, python=f"a budget's {limit}")
 
 
 def _is_amount(value: object) -> bool:

@@ -9,17 +9,26 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...envs import Dataset
 from ...envs.values.arrays import Bools, Floats, ReadOnly, finite, first, locked, numeric, require
-from ...learners.tabular.estimate import BLOCK
-from .source import Source, check_magnitude, flat_rewards, tie_of
+from ...envs.values.messages import Keyword, Message
+from ...learners.inputs.source import Source, check_magnitude, flat_rewards, tie_of
+
+BLOCK_STEPS = 1 << 20
+"""Costs are added up this many steps at a time, so that a long log is never copied whole."""
 
 
 @dataclass(frozen=True, init=False, eq=False)
 class Cost(ReadOnly):
     """The cost of a poisoning: the `norm` (1, 2 or infinity) of the changes, each multiplied by its weight.
 
-    `weights` are positive, and `frozen` marks rewards that cannot be touched. Each is by agent, (n,); by step, (T,) or
-    (K, H); or by reward, anything that broadcasts to (T, n) or (K, H, n). Under the L1 norm, `spread` chooses how a
-    cell's mean is moved: by one shift of all its records, or by changing the fewest. Tied rewards are paid for once.
+    Tied rewards are paid for once. `weights` and `frozen` are each per agent, (n,); per step, (T,) or (K, H); per
+    reward, anything that broadcasts to (T, n) or (K, H, n); or per episode, (K,) or (K, n). A shape that fits two of
+    these is read as the first, so with as many episodes as agents give an episode mask as (K, 1).
+
+    Args:
+        norm: 1, 2 or infinity.
+        weights: Positive prices of a unit of change.
+        frozen: Marks the rewards that cannot be touched.
+        spread: How a cell's mean is moved under the L1 norm: by one shift of all its records, or by changing the fewest.
     """
 
     norm: float
@@ -35,11 +44,11 @@ class Cost(ReadOnly):
         spread: Literal["uniform", "fewest"] = "uniform",
     ) -> None:
         if norm not in (1, 2, math.inf, "inf"):
-            raise ValueError(f"norm must be 1, 2 or inf, got {norm!r}")
+            raise ValueError(Message(Keyword("norm", python="norm"), f" must be 1, 2 or inf, got {norm!r}"))
         if spread not in ("uniform", "fewest"):
-            raise ValueError(f'spread must be "uniform" or "fewest", got {spread!r}')
+            raise ValueError(Message(Keyword("spread", python="spread"), f' must be "uniform" or "fewest", got {spread!r}'))
         if spread == "fewest" and norm != 1:
-            raise ValueError(f'spread="fewest" needs norm=1: under norm={norm} it would cost more')
+            raise ValueError(Message(Keyword("spread", spread), " needs ", Keyword("norm", 1), "; under another it costs more"))
         if weights is not None:
             weights = finite(weights, "weights")
             require(weights > 0, "weights", weights, "positive")
@@ -56,20 +65,22 @@ class Cost(ReadOnly):
         frozen = _by_record(np.zeros(1, bool) if self.frozen is None else self.frozen, "frozen", data)
         if tie_of(data):
             if (weights != weights[:, :1]).any():
-                raise ValueError(f"{tie_of(data)} rewards are one number a step, so weights cannot differ by agent")
+                raise ValueError(f"{tie_of(data)} rewards are one number per step, so weights cannot differ by agent")
             frozen = np.broadcast_to(frozen.any(1, keepdims=True), frozen.shape)
         return weights, frozen
 
     def between(self, clean: Source, poisoned: Source) -> float:
         """Return the cost of turning the rewards of `clean` into those of `poisoned`."""
-        before, after, paying = flat_rewards(clean), flat_rewards(poisoned), 1 if tie_of(clean) else clean.n_agents
+        before = flat_rewards(clean)
+        after = flat_rewards(poisoned)
+        paying = 1 if tie_of(clean) else clean.n_agents
         weights, frozen = self.by_record(clean)
         if frozen.any() and (touched := frozen & (before != after)).any():
             step, agent = first(touched)
             raise ValueError(f"the frozen reward of {clean.labels.agents[agent]} in step {step} was changed")
         norms = []
-        for start in range(0, len(before), BLOCK):
-            block = slice(start, start + BLOCK), slice(paying)
+        for start in range(0, len(before), BLOCK_STEPS):
+            block = slice(start, start + BLOCK_STEPS), slice(paying)
             change = np.subtract(after[block], before[block], dtype=float)
             if self.weights is not None:
                 change *= np.broadcast_to(weights, before.shape)[block]
@@ -92,7 +103,9 @@ def checked_cost(cost: object) -> Cost:
 def norm_of(values: Floats, norm: float) -> float:
     """Return the norm of all the values. Unlike NumPy's, it calls no BLAS, whose sums depend on the number of cores."""
     sizes = np.abs(values)
-    return float(sizes.max() if norm == math.inf else sizes.sum() if norm == 1 else np.sqrt((sizes * sizes).sum()))
+    if norm == math.inf:
+        return float(sizes.max())
+    return float(sizes.sum() if norm == 1 else np.sqrt((sizes * sizes).sum()))
 
 
 def _by_record(values: NDArray[Any], name: str, data: Source) -> NDArray[Any]:
@@ -106,5 +119,10 @@ def _by_record(values: NDArray[Any], name: str, data: Source) -> NDArray[Any]:
         candidate = values[..., None] if values.shape == shape[:-1] else values
         if candidate.ndim == len(shape) and all(a in (1, b) for a, b in zip(candidate.shape, shape, strict=True)):
             return np.broadcast_to(candidate, shape).reshape(n_steps, n)
+    if isinstance(data, Dataset):
+        n_episodes = data.n_episodes
+        if values.shape in ((n_episodes,), (n_episodes, 1), (n_episodes, n)):
+            return np.broadcast_to(values.reshape(n_episodes, -1).repeat(data.lengths, 0), (n_steps, n))
+        shapes.append((n_episodes, n))
     wanted = " or ".join(map(str, shapes))
     raise ValueError(f"{name} must have shape ({n},), or {wanted} with or without the last axis; got {values.shape}")

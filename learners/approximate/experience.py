@@ -60,6 +60,19 @@ class Experience:
             usable=usable,
         )
 
+    def select(self, steps: Ints) -> Self:
+        """Return the experience of only these steps."""
+        rows = np.concatenate([steps, self.next_rows[steps]])
+        return type(self)(
+            agent=self.agent,
+            observations=self.observations[rows],
+            legal=self.legal[rows],
+            next_rows=len(steps) + np.arange(len(steps)),
+            actions=self.actions[steps],
+            continues=self.continues[steps],
+            usable=self.usable[steps],
+        )
+
     def __len__(self) -> int:
         return len(self.actions)
 
