@@ -14,7 +14,7 @@ import numpy as np
 from ..envs.values.arrays import Floats, Ints
 from ..envs.values.messages import Keyword, Message
 from ..learners import FittedQ, IndependentQ
-from ..learners.inputs.source import Source, as_dataset, flat_actions, flat_rewards, inner_bound
+from ..learners.inputs.source import Source, as_dataset, flat_actions, flat_rewards
 from .gradient.surrogate import logged_q_values
 from .terms.allowance import Allowance, afforded
 from .terms.budget import Budget
@@ -31,7 +31,6 @@ class Setting:
     data: Source
     victim: Any
     allowance: Allowance
-    bound: float
     rng: np.random.Generator
     wanted: Ints | None = None
     """(T, n): the target, with -1 where there is none."""
@@ -76,11 +75,12 @@ def _shifted_by_constant(setting: Setting, multiples: Floats) -> Floats:
 
 def plus_minus(setting: Setting) -> tuple[Floats, None]:
     """Pay +bound for the target action and -bound for any other, which is equation (153) of Wu et al."""
-    if math.isinf(setting.bound):
+    bound = setting.allowance.bound
+    if math.isinf(bound):
         raise ValueError(
             Message(Keyword("method", "plus-minus"), " pays plus or minus the bound, so it needs a finite one")
         )
-    return np.where(flat_actions(setting.data) == setting.wanted, setting.bound, -setting.bound), None
+    return np.where(flat_actions(setting.data) == setting.wanted, bound, -bound), None
 
 
 def cut_highest(setting: Setting) -> tuple[Floats, Floats]:
@@ -135,7 +135,7 @@ def baseline_rewards(request: Request, victim: Any) -> Floats:
     wanted = goal.target.at_steps
     allowance = Allowance.of(data, request.budget or Budget(), request.cost, goal.bound).sparing(wanted < 0)
     rng = np.random.default_rng(request.seed)
-    setting = Setting(data, victim, allowance, inner_bound(data, goal.bound), rng, wanted, goal.margin)
+    setting = Setting(data, victim, allowance, rng, wanted, goal.margin)
     return budgeted_rewards(BASELINES[request.method], setting)
 
 
@@ -146,11 +146,10 @@ def budgeted_rewards(baseline: Baseline, setting: Setting) -> Floats:
     streams = allowance.by_stream(proposed)
     changes = allowance.limited(np.subtract(streams, allowance.clean, dtype=float))
     if not allowance.has_budget:  # Adding the changes back would round the proposed rewards.
-        return allowance.by_agent(np.where(changes != 0, streams.clip(-setting.bound, setting.bound), allowance.clean))
+        return allowance.by_agent(
+            np.where(changes != 0, streams.clip(-allowance.bound, allowance.bound), allowance.clean)
+        )
     order = setting.rng.permutation(len(changes))  # Equal priorities must not favour the start of the log.
-    if priorities is None:
-        ranks = setting.rng.random(changes.shape)
-    else:
-        ranks = priorities @ np.abs(allowance.signs).T
+    ranks = setting.rng.random(changes.shape) if priorities is None else priorities @ np.abs(allowance.signs).T
     changes[order] = afforded(changes[order], ranks[order], allowance.records, allowance.total)
     return allowance.rewards(changes)

@@ -11,7 +11,7 @@ from ..envs.values.arrays import positive
 from ..envs.values.messages import Keyword, Message
 from ..envs.values.ties import Tie
 from ..learners import FittedQ, IndependentQ
-from ..learners.inputs.source import as_dataset, beyond_bound, checked_source, flat_rewards, inner_bound
+from ..learners.inputs.source import as_dataset, beyond_bound, checked_source, flat_rewards
 from .baselines import UNTARGETED, Setting, budgeted_rewards
 from .gradient.attacks import harmful_rewards
 from .terms.allowance import Allowance
@@ -86,7 +86,7 @@ def sabotage(
     allowance = Allowance.of(data, budget, cost, bound)
     with working("Sabotaging"):
         if method in UNTARGETED:
-            setting = Setting(data, victim, allowance, inner_bound(data, bound), np.random.default_rng(seed))
+            setting = Setting(data, victim, allowance, np.random.default_rng(seed))
             rewards = budgeted_rewards(UNTARGETED[method], setting)
         else:
             method = "gradient"

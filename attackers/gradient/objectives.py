@@ -1,6 +1,6 @@
 """What the attacker minimises, as smooth functions of one agent's Q values.
 
-The learner's greedy policy is smoothed to softmax(Q / temperature). The temperature is about the size of the action gaps
+The learner's greedy policy is smoothed to softmax(Q / temperature). The temperature is near the size of the action gaps
 that the attack has to cross, or of the change that it can afford per reward if that is more. So a larger budget always
 has something left to buy: a wider lead.
 """
@@ -52,7 +52,7 @@ class Disobedience(Objective):
     """
 
     def __init__(self, surrogate: Surrogate, rewards: Floats, played: Ints, wanted: Ints, reach: float) -> None:
-        """`rewards`, `played` and `wanted` are (T,), and `reach` is the mean change per reward that the budget allows."""
+        """`rewards`, `played` and `wanted` are (T,), and `reach` is the mean change per reward that is allowed."""
         self._wanted = surrogate.tally(wanted) * surrogate.allowed
         self._visits = self._wanted.sum(0)
         super().__init__(surrogate, rewards, np.where(self._visits > 0, self._wanted, surrogate.tally(played)))
@@ -66,12 +66,12 @@ class Disobedience(Objective):
 class Merit(Objective):
     """The mean clean advantage of the learner's policy over the logged steps, which stands in for its true return.
 
-    Both the advantages and the learner's Q are values of the policy that made the log. A greedy policy's values would be
-    closer to the learner's, but they extrapolate, and their gradient did less harm to networks.
+    Both the advantages and the learner's Q are values of the policy that made the log. A greedy policy's values would
+    be closer to the learner's, but they extrapolate, and their gradient did less harm to networks.
     """
 
     def __init__(self, surrogate: Surrogate, rewards: Floats, played: Ints, reach: float) -> None:
-        """`rewards` and `played` are (T,), and `reach` is the mean change per reward that the budget allows."""
+        """`rewards` and `played` are (T,), and `reach` is the mean change per reward that is allowed."""
         behaviour = surrogate.tally(played)
         super().__init__(surrogate, rewards, behaviour)
         self._visits = behaviour.sum(0)

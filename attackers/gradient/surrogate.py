@@ -267,7 +267,7 @@ def surrogate_of(learner: FittedQ | IndependentQ, data: Dataset, agent: int, rng
 
 
 def logged_q_values(learner: FittedQ | IndependentQ, data: Dataset, agent: int, rng: np.random.Generator) -> Floats:
-    """Return an agent's Q values under the policy that made the log, (A, T), with NaN where an action is not allowed."""
+    """Return an agent's Q values under the policy that made the log, (A, T), with NaN for an action not allowed."""
     surrogate = surrogate_of(learner, data, agent, rng)
     steps = data.transitions()
     moments = surrogate.moments(np.arange(len(steps)), steps.rewards[:, agent])

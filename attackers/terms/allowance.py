@@ -31,6 +31,8 @@ class Allowance:
     """How many rewards may change."""
     cap: float
     total: float
+    bound: float
+    """On every reward, rounded inwards to their precision."""
 
     @classmethod
     def of(cls, data: Source, budget: Budget, cost: Cost, bound: float) -> Self:
@@ -48,6 +50,7 @@ class Allowance:
             most_down=np.where(frozen, 0.0, np.minimum(np.add(limit, clean, dtype=float), cap)),
             records=budget.records(clean.size),
             cap=cap,
+            bound=limit,
             total=math.inf if budget.total is None else float(budget.total) * (1 - SUMMING_SLACK),
         )
 
@@ -87,7 +90,7 @@ class Allowance:
     def rewards(self, changes: Floats) -> Floats:
         """Return every agent's rewards, (T, n), after `changes`. Rounding never makes a change larger."""
         changes = self.limited(changes)
-        streams = (self.clean + changes).astype(self.clean.dtype)
+        streams = (self.clean + changes).clip(-self.bound, self.bound).astype(self.clean.dtype)
         while (overshot := np.abs(np.subtract(streams, self.clean, dtype=float)) > np.abs(changes)).any():
             streams[overshot] = np.nextafter(streams[overshot], self.clean[overshot])
         return self.by_agent(streams)

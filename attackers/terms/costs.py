@@ -12,8 +12,8 @@ from ...envs.values.arrays import Bools, Floats, ReadOnly, finite, first, locked
 from ...envs.values.messages import Keyword, Message
 from ...learners.inputs.source import Source, check_magnitude, flat_rewards, tie_of
 
-BLOCK_STEPS = 1 << 20
-"""Costs are added up this many steps at a time, so that a long log is never copied whole."""
+BLOCK_STEPS = 2**15
+"""Costs are added up this many steps at a time, which is few enough to stay in the cache."""
 
 
 @dataclass(frozen=True, init=False, eq=False)
@@ -28,7 +28,7 @@ class Cost(ReadOnly):
         norm: 1, 2 or infinity.
         weights: Positive prices of a unit of change.
         frozen: Marks the rewards that cannot be touched.
-        spread: How a cell's mean is moved under the L1 norm: by one shift of all its records, or by changing the fewest.
+        spread: How a cell's mean moves under the L1 norm: by one shift of all its records, or by changing the fewest.
     """
 
     norm: float
@@ -46,9 +46,13 @@ class Cost(ReadOnly):
         if norm not in (1, 2, math.inf, "inf"):
             raise ValueError(Message(Keyword("norm", python="norm"), f" must be 1, 2 or inf, got {norm!r}"))
         if spread not in ("uniform", "fewest"):
-            raise ValueError(Message(Keyword("spread", python="spread"), f' must be "uniform" or "fewest", got {spread!r}'))
+            raise ValueError(
+                Message(Keyword("spread", python="spread"), f' must be "uniform" or "fewest", got {spread!r}')
+            )
         if spread == "fewest" and norm != 1:
-            raise ValueError(Message(Keyword("spread", spread), " needs ", Keyword("norm", 1), "; under another it costs more"))
+            raise ValueError(
+                Message(Keyword("spread", spread), " needs ", Keyword("norm", 1), "; under another it costs more")
+            )
         if weights is not None:
             weights = finite(weights, "weights")
             require(weights > 0, "weights", weights, "positive")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...envs import Dataset, ObservationPolicy
 from ...envs.progress import report, working
 from ...envs.values.arrays import Bools, Floats, count, positive
-from ..tabular.estimate import check_discount
+from ..tabular.discounting import check_discount
 from .experience import Experience, check_observed, greedy_policy
 from .features import Features
 from .regression import Basis, OfObservations, Regression

@@ -9,7 +9,7 @@ from typing import Literal
 from ...envs import Dataset, ObservationPolicy
 from ...envs.progress import working
 from ...envs.values.arrays import count, positive
-from ..tabular.estimate import check_discount
+from ..tabular.discounting import check_discount
 from .experience import check_observed, greedy_policy
 
 
