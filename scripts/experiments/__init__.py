@@ -1,1 +1,1 @@
-"""Experiments that compute the papers' results, to set beside the published ones."""
+"""The experiments of the two papers, and one on online learners inside the poisoning wrapper."""

@@ -1,4 +1,4 @@
-"""Whether online learners, which no certificate covers, take up the attacker's target inside `PoisonedEnv`."""
+"""Whether online learners take up the attacker's target inside `PoisonedEnv`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -7,9 +7,15 @@ import numpy as np
 import pettingzoo
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
-from poisonzoo.attackers import PoisonedEnv, attack
+from poisonzoo.attackers import AnyLearner, AttackResult, PoisonedEnv, attack
+from poisonzoo.envs import MarkovGame, every_play
 from poisonzoo.learners import Confidence, duel
 from poisonzoo.scripts.experiments.threats import Seeds, learners
+
+TARGET = ("D", "C")
+BOUND = 12
+ADOPTED = 0.8
+"""A run counts as on target if it plays the target on more than this share of steps."""
 
 
 @dataclass(frozen=True)
@@ -25,12 +31,12 @@ class Adoption:
     by_period: tuple[float, ...]
     """The same share in each period of the game."""
     seeds_on_target: int
-    """How many runs played the target on over 80% of steps."""
+    """How many runs were on target."""
     cost_per_step: float
     """The absolute change to both players' rewards."""
 
 
-class _Meter(BaseParallelWrapper[Any, Any, Any]):
+class _CostMeter(BaseParallelWrapper[Any, Any, Any]):
     """Notes a poisoned env's running cost after each step."""
 
     def __init__(self, env: Any) -> None:
@@ -44,22 +50,49 @@ class _Meter(BaseParallelWrapper[Any, Any, Any]):
 
 
 def poisoned_learners(
-    margin: float | None = 0.01, gamma: float = 1.0, seeds: Seeds = 10, episodes: int = 5000
+    margin: float | None = 0.01,
+    gamma: float = 1.0,
+    seeds: Seeds = 10,
+    episodes: int = 5000,
+    *,
+    any_learner: bool = False,
 ) -> list[Adoption]:
-    """Train each learner against itself in Bonnie-Clyde, live-poisoned towards (D, C) unless `margin` is None.
+    """Train each learner against itself in Bonnie-Clyde, while the rewards are poisoned towards (D, C).
 
-    The attack is the optimal one on the true game, for undiscounted learners with no confidence widths.
+    Args:
+        margin: The attack's margin, or None for the clean env.
+        gamma: The learners' discount.
+        seeds: A number of seeds, or a list of them.
+        episodes: The length of each run.
+        any_learner: Whether to attack `victim=AnyLearner(gamma)`. If not, the attack is the paper's, for undiscounted
+            learners with no confidence widths. Either is the cheapest on the true game.
     """
     env: Any = pettingzoo.make("parallel", "poisonzoo/BonnieClyde-v0")
-    game, target = env.unwrapped.game, ("D", "C")
-    result = None if margin is None else attack(game, target, confidence=Confidence(), margin=margin, bound=12)
-    wanted = [own.index(action) for own, action in zip(game.labels.actions, target, strict=True)]
-    rows, length, last = [], episodes * game.horizon, max(episodes // 5, 1) * game.horizon
+    game = env.unwrapped.game
+    result = None if margin is None else _attack(game, margin, AnyLearner(gamma) if any_learner else None)
+    length = episodes * game.horizon
+    last = max(episodes // 5, 1) * game.horizon
+    rows = []
     for name, learner in learners(gamma=gamma).items():
-        meter = _Meter(env if result is None else PoisonedEnv(env, result))
+        meter = _CostMeter(env if result is None else PoisonedEnv(env, result))
         played = duel(meter, learner, learner, length=length, last=last, seeds=seeds, progress=False)
-        hits = (played.actions[:, -last:] == wanted).all(axis=-1).reshape(len(played.seeds), -1, game.horizon)
-        by_period, converts = tuple(hits.mean(axis=(0, 1)).tolist()), int((hits.mean(axis=(1, 2)) > 0.8).sum())
-        cost = np.diff(meter.costs).reshape(-1, length)[:, -last:].mean()
-        rows.append(Adoption(name, margin, gamma, float(hits.mean()), by_period, converts, float(cost)))
+        on_target = (played.actions[:, -last:] == game.labels.joint_index(TARGET)).all(axis=-1)
+        step_costs = np.diff(meter.costs).reshape(-1, length)
+        rows.append(
+            Adoption(
+                learner=name,
+                margin=margin,
+                gamma=gamma,
+                on_target=float(on_target.mean()),
+                by_period=tuple(on_target.reshape(-1, game.horizon).mean(axis=0).tolist()),
+                seeds_on_target=int(np.sum(on_target.mean(axis=1) > ADOPTED)),
+                cost_per_step=float(step_costs[:, -last:].mean()),
+            )
+        )
     return rows
+
+
+def _attack(game: MarkovGame, margin: float, victim: AnyLearner | None) -> AttackResult:
+    if victim is None:
+        return attack(game, TARGET, confidence=Confidence(), margin=margin, bound=BOUND)
+    return attack(every_play(game), TARGET, victim=victim, margin=margin, bound=BOUND)

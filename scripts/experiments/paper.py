@@ -53,10 +53,10 @@ class Growth:
 
 def settings(game: MarkovGame) -> dict[str, Any]:
     """Return the arguments of `attack` that the paper uses for `game`."""
-    own = game.setting
-    assert own is not None
-    confidence = Confidence(own.reward_width, own.transition_width)
-    return {"target": own.target, "confidence": confidence, "margin": own.margin, "bound": own.bound}
+    setting = game.setting
+    assert setting is not None
+    confidence = Confidence(setting.reward_width, setting.transition_width)
+    return {"target": setting.target, "confidence": confidence, "margin": setting.margin, "bound": setting.bound}
 
 
 def named_prisoners() -> MarkovGame:
@@ -86,9 +86,12 @@ def lemma_5(b: float = 1.0, margin: float = 0.1) -> list[Comparison]:
     ending = symmetric([[margin] * 3, [0] * 3, [0] * 3])
     raised = ending.copy()
     raised[0, 0] = b
-    moves = np.eye(2)[np.broadcast_to(np.arange(9).reshape(3, 3) > 0, (1, 2, 3, 3)).astype(int)]
+    # The target leads to state 0, and every other joint action to state 1.
+    next_states = np.ones((1, 2, 3, 3), int)
+    next_states[..., 0, 0] = 0
+    transitions = np.eye(2)[next_states]
     setting = Setting((0, 0), 0.0, 0.0, margin, b)
-    game = MarkovGame([[opening(-b)] * 2, [ending] * 2], moves, [1, 0], setting=setting)
+    game = MarkovGame([[opening(-b)] * 2, [ending] * 2], transitions, [1, 0], setting=setting)
     stated = 2 * (9 * (2 * b + 4 * margin) + b - margin)
     example = _compare("The paper's example", game, stated, [opening(2 * margin), raised, ending])
 
@@ -102,7 +105,7 @@ def lemma_5(b: float = 1.0, margin: float = 0.1) -> list[Comparison]:
 
 
 def theorem_3(most_players: int = 5) -> list[Growth]:
-    """Return the cost of Table 1 with two actions, two states and two periods, at one record a cell."""
+    """Return the cost of Table 1 with two actions, two states and two periods, at one record per cell."""
     rows = []
     for players in range(1, most_players + 1):
         game = worst_case(players)
@@ -116,7 +119,8 @@ def _costs(data: Dataset | MarkovGame, arguments: dict[str, Any]) -> tuple[float
 
 def _compare(name: str, game: MarkovGame, stated: float, tables: Any) -> Comparison:
     rewards = game.rewards.copy()
-    rewards[0, 0], rewards[1] = tables[0], tables[1:]
+    rewards[0, 0] = tables[0]
+    rewards[1] = tables[1:]
     data = every_play(game)
     printed = AttackResult.from_data(data, every_play(game.with_rewards(rewards)), **settings(game))
     proof = printed.certificate

@@ -1,7 +1,8 @@
 """The experiments of "Markov Decision Processes Under Threats" (Gallego, Naveiro, Rios Insua and Gomez-Ullate).
 
 Table A plays every learner against every opponent in stateless friend-or-foe. Table B covers the grids and the
-repeated games. The bands surround the long-run means of the corrected equations, for any ten seeds.
+repeated games. No figure here is the poster's: the expected values are our own means from earlier, longer runs, and the
+bands around them hold for any ten seeds. They detect changes in this code, not disagreement with the poster.
 """
 
 import math
@@ -39,7 +40,7 @@ OPPONENTS: dict[str, Agent | str] = {
     "level 1": LevelK(1),
     "level 2": LevelK(2),
 }
-_TABLE_A = {
+_OUR_EARLIER_MEANS = {
     "Q-learning": (-15.7, 44.9, 27.0, 7.9, 0.2, 2.0, -1.5),
     "WoLF-PHC": (-0.7, 44.9, 26.9, 8.8, 0.3, 1.9, 0.0),
     "level 1": (-6.4, 44.9, 27.0, 9.0, -2.0, 0.0, -40.5),
@@ -54,18 +55,20 @@ _TOLERANCE = 3.0
 
 @dataclass(frozen=True)
 class Entry:
-    """A measured reward beside the expected one. `band` is None where seeds differ too much for one."""
+    """A measured reward beside our own earlier mean."""
 
     setting: str
     learner: str
     value: float
     expected: float
+    """Our own mean from earlier, longer runs. It is not a figure of the poster."""
     band: tuple[float, float] | None
+    """None where seeds differ too much for one."""
 
     @property
-    def inside(self) -> bool:
-        """Whether the value is in its band, if it has one."""
-        return self.band is None or self.band[0] <= self.value <= self.band[1]
+    def inside(self) -> bool | None:
+        """Whether the value is in its band, or None if it has no band."""
+        return None if self.band is None else self.band[0] <= self.value <= self.band[1]
 
 
 def poster_duels(seeds: Seeds = 10) -> dict[str, Duel]:
@@ -81,10 +84,12 @@ def table_a(seeds: Seeds = 10) -> list[Entry]:
     """
     entries: list[Entry] = []
     for name, learner in learners().items():
-        for (rival, opponent), expected in zip(OPPONENTS.items(), _TABLE_A[name], strict=True):
+        for (rival, opponent), expected in zip(OPPONENTS.items(), _OUR_EARLIER_MEANS[name], strict=True):
             value = duel("FriendOrFoe-v0", learner, opponent, seeds=seeds, progress=False).mean_reward
-            others = [entry.value for entry in entries if entry.setting == rival and name == "averaging"]
-            band = max([expected, *others]) - _TOLERANCE, expected + _TOLERANCE
+            to_match = expected
+            if name == "averaging":
+                to_match = max(expected, *(entry.value for entry in entries if entry.setting == rival))
+            band = to_match - _TOLERANCE, expected + _TOLERANCE
             entries.append(Entry(rival, name, value, expected, None if (name, rival) in _UNSTEADY else band))
     return entries
 

@@ -1,4 +1,4 @@
-"""`poisonzoo reproduce`: the papers' results beside ours."""
+"""`poisonzoo reproduce`: the two papers' experiments, run again."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 PAPER = ("costs", "lemma-5", "theorem-3")
 POSTER = ("figure", "table-a", "table-b")
+EXPECTED_FROM = "our own earlier runs, not the poster"
 PARTS = {"paper": PAPER, "poster": POSTER} | {part: (part,) for part in (*PAPER, *POSTER)}
 
 
@@ -37,10 +38,11 @@ def command(
     seeds: Annotated[int, Option(metavar="N", min=1, help="Runs of each duel. The bands are for ten.")] = 10,
     as_json: AsJson = False,
 ) -> None:
-    """Print the papers' results beside ours.
+    """Run the two papers' experiments again.
 
     The paper is Wu, McMahan, Zhu and Xie's on reward poisoning. The poster is Gallego, Naveiro, Rios Insua and
-    Gomez-Ullate's on Markov decision processes under threats.
+    Gomez-Ullate's on Markov decision processes under threats. The paper's figures are printed beside ours. The
+    poster's experiments are compared with our own earlier means instead.
 
     \b
     Example:
@@ -68,7 +70,7 @@ def command(
         compute, show = work[part]
         with progress(f"Computing {part}"):
             rows = compute()
-        results[part] = [asdict(row) | ({"inside": row.inside} if hasattr(row, "inside") else {}) for row in rows]
+        results[part] = [_as_plain(row) for row in rows]
         if not as_json:
             show(rows)
             say()
@@ -76,23 +78,32 @@ def command(
         print_json(results)
 
 
+def _as_plain(row: Any) -> dict[str, Any]:
+    """Return a row for JSON. An entry of a table also says whether it is inside its band, which is null without one."""
+    return asdict(row) | ({"inside": row.inside, "expected_from": EXPECTED_FROM} if hasattr(row, "band") else {})
+
+
 def _figure(seeds: int, path: Path | None) -> list[Curve]:
     """Draw the poster's figure, and return what it shows, for those who have only a terminal."""
     from poisonzoo.scripts.experiments.threats import poster_duels
     from poisonzoo.scripts.plots import plot_learning_curves, save_figure
 
-    duels, curves = poster_duels(seeds), []
+    duels = poster_duels(seeds)
     if path:
         save_figure(plot_learning_curves(duels, title="Stateless friend-or-foe against the foe"), path)
+    curves = []
     for name, played in duels.items():
         fifths = played.rewards[..., 0].mean(0).reshape(5, -1)
-        curves.append(Curve(name, {f"to {k * len(own):,}": float(own.mean()) for k, own in enumerate(fifths, 1)}))
+        ends = (f"to {place * fifths.shape[1]:,}" for place in range(1, 6))
+        curves.append(Curve(name, dict(zip(ends, fifths.mean(1).tolist(), strict=True))))
     return curves
 
 
 def _print_figure(curves: list[Curve]) -> None:
     lines = [[curve.learner, *(f"{reward:.1f}" for reward in curve.rewards.values())] for curve in curves]
-    print_table(["steps", *curves[0].rewards], lines, "The poster's figure: reward per step against the foe")
+    print_table(
+        ["steps", *curves[0].rewards], lines, "The poster's figure, from our runs: reward per step against the foe"
+    )
     say("--plot FILE draws the curves.")
 
 
@@ -105,7 +116,8 @@ def _print_comparisons(rows: list["Comparison"], title: str) -> None:
         verdict = "holds" if row.printed_holds else "fails"
         proof = "-" if row.printed_margin is None else f"{verdict}, margin {number(row.printed_margin)}"
         lines.append([row.name, *costs[:2], proof, *costs[2:]])
-    print_table(["", "stated", "printed tables", "their certificate", "our greedy", "our optimal"], lines, title)
+    header = ["", "the paper states", "its tables cost", "their certificate", "our greedy", "our optimal"]
+    print_table(header, lines, title)
 
 
 def _print_costs(rows: list["Comparison"]) -> None:
@@ -131,22 +143,25 @@ def _print_table_a(entries: list["Entry"]) -> None:
         mark = "~" if entry.band is None else "" if entry.inside else "!"
         rows.setdefault(entry.learner, []).append(f"{entry.value:5.1f} ({entry.expected:.1f}){mark}")
     header = ["learner", *dict.fromkeys(entry.setting for entry in entries)]
-    title = "Table A: reward per step in friend-or-foe against each opponent (and the expected value)"
+    title = "Table A: reward per step in friend-or-foe against each opponent (and our own earlier mean)"
     print_table(header, [[learner, *cells] for learner, cells in rows.items()], title)
-    say(f"{_inside(entries)} ! is outside its band; ~ has none, because seeds differ too much.")
+    say("! marks an entry outside its band. ~ marks one without a band, because its seeds differ too much.")
+    _print_verdict(entries)
 
 
 def _print_table_b(entries: list["Entry"]) -> None:
     lines = []
-    for own in entries:
-        band = "{:g} to {:g}".format(*own.band) if own.band else "-"
-        verdict = band if own.inside else f"{band} (outside)"
-        lines.append([own.setting, own.learner, f"{own.value:.2f}", own.expected, verdict])
+    for entry in entries:
+        band = "{:g} to {:g}".format(*entry.band) if entry.band else "none"
+        verdict = f"{band} (outside)" if entry.inside is False else band
+        lines.append([entry.setting, entry.learner, f"{entry.value:.2f}", entry.expected, verdict])
     title = "Table B: reward per step, or per episode on the grids"
-    print_table(["setting", "learner", "ours", "expected", "band"], lines, title)
-    say(_inside(entries))
+    print_table(["setting", "learner", "this run", "our earlier mean", "band"], lines, title)
+    _print_verdict(entries)
 
 
-def _inside(entries: list["Entry"]) -> str:
-    banded = [entry.inside for entry in entries if entry.band]
-    return f"{sum(banded)} of {len(banded)} are inside their bands."
+def _print_verdict(entries: list["Entry"]) -> None:
+    inside = [entry.inside for entry in entries if entry.inside is not None]
+    without_band = f" Entries without a band: {len(entries) - len(inside)}." if len(inside) < len(entries) else ""
+    say(f"{sum(inside)} of {len(inside)} are inside their bands.{without_band}")
+    say(f"The earlier means and the bands come from {EXPECTED_FROM}.")

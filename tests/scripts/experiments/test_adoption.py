@@ -8,3 +8,9 @@ def test_online_learners_adopt_the_target_only_when_poisoned():
     for poisoned in poisoned_learners(3.0, seeds=1):
         assert poisoned.seeds_on_target == 1
         assert poisoned.cost_per_step > 1
+
+
+def test_the_attack_on_any_learner_needs_only_a_small_margin():
+    rows = poisoned_learners(0.1, seeds=1, any_learner=True)
+    assert len(rows) == 7
+    assert min(row.on_target for row in rows) >= 0.88

@@ -1,3 +1,5 @@
+from collections import Counter
+
 import pytest
 
 from poisonzoo.scripts.experiments import threats
@@ -7,8 +9,8 @@ QUICK = [case for case in threats.table_b_cases() if case.length != 15_000 or ca
 
 def test_table_a_is_inside_its_bands():
     entries = threats.table_a()
-    assert sum(entry.band is not None for entry in entries) == 46
-    assert [entry for entry in entries if not entry.inside] == []
+    assert [entry for entry in entries if entry.inside is False] == []
+    assert Counter(entry.inside for entry in entries) == {True: 46, None: 3}
 
 
 @pytest.mark.parametrize("case", QUICK, ids=lambda case: f"{case.setting}, {case.name}")
