@@ -9,45 +9,40 @@ import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from os import PathLike
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..values.arrays import Floats, Ints, ReadOnly, expect_shape, finite, indices, locked, numeric
+from ..files.logs import log_frame, read_log, write_log
+from ..files.paths import FilePath
+from ..values.arrays import Floats, Ints, ReadOnly, expect_shape, finite, locked, numeric
 from ..values.labels import Labels
 from ..values.limits import check_cells, check_stage_cells
+from ..values.messages import Keyword, Message
 from ..values.stages import Stages
-from ..values.steps import Origin, StateSource, Transitions, counted_moves, counted_successors, selected
+from ..values.steps import LogParts, Origin, StateSource, Transitions, counted_successors, selected
 from ..values.ties import Tie, check_tie
-from ..values.validation import (
-    check_observations,
-    checked_masks,
-    checked_steps,
-    episode_ends,
-    linked_steps,
-    observations_by_agent,
-    per_agent,
-    size_for,
-)
+from ..values.validation import checked_episodes, checked_steps, episode_ends, linked_steps, observations_by_agent
+
+Shape = Literal["wide", "long"]
 
 
 class Dataset(ReadOnly):
     """Episodes of play. The constructor takes episodes of one length; `from_episodes` takes any.
 
-    `states` (K, H) and `actions` (K, H, n) hold indices; `rewards` is (K, H, n) and stays float32 if it is given so.
-    The numbers of states and actions come from `labels`, or `n_states` and `n_actions`, or else the largest index.
-    `tie` declares that the rewards are one number a step, which an attack must keep so.
+    Args:
+        states: State indices, (K, H).
+        actions: Action indices, (K, H, n).
+        rewards: (K, H, n). They stay float32 if they are given so.
+        n_states: How many states there are. By default as many as `labels` name, or as the largest index needs.
+        n_actions: The same for each agent's actions: one number, or one per agent.
+        labels: The names of the agents, states and actions.
+        tie: "team" or "zero-sum" if the rewards are one number per step, which an attack must keep so.
     """
 
-    labels: Labels
-    tie: Tie | None
-    has_periods: bool
-    """False for pooled data, where one stationary policy serves every step and H = 1."""
-    state_source: StateSource | None
-    origin: Origin = Origin()
-    _steps: Transitions
+    parts: LogParts
+    origin: Origin
 
     def __init__(
         self,
@@ -60,22 +55,29 @@ class Dataset(ReadOnly):
         labels: Labels | None = None,
         tie: Tie | None = None,
     ) -> None:
-        labels, s, a, r = checked_steps(states, actions, rewards, "K, H", n_states, n_actions, labels)
-        offsets = np.arange(len(s) + 1) * s.shape[1]
-        steps = linked_steps(labels, offsets, s.ravel(), a.reshape(s.size, -1), r.reshape(s.size, -1), None, False)
-        self._fill(labels, steps, tie, True, None)
-
-    def _fill(self, labels: Labels, steps: Transitions, tie: Tie | None, periods: bool, source: Any) -> Self:
+        labels, visited, played, paid = checked_steps(states, actions, rewards, "K, H", n_states, n_actions, labels)
+        offsets = np.arange(len(visited) + 1) * visited.shape[1]
+        flat = (visited.size, labels.n_agents)
+        steps = linked_steps(labels, offsets, visited.ravel(), played.reshape(flat), paid.reshape(flat), None, False)
         check_tie(steps.rewards, tie)
-        self.labels, self._steps, self.tie, self.has_periods, self.state_source = labels, steps, tie, periods, source
-        return self
+        self.parts = LogParts(labels, steps, tie, has_periods=True, state_source=None)
+        self.origin = Origin()
+
+    @classmethod
+    def of_parts(cls, parts: LogParts, origin: Origin | None = None) -> Self:
+        """Wrap parts that are already valid. Nothing is checked or copied."""
+        data = cls.__new__(cls)
+        data.parts = parts
+        data.origin = origin or Origin()
+        return data
 
     @classmethod
     def of_checked(
         cls, labels: Labels, steps: Transitions, tie: Tie | None, has_periods: bool, state_source: StateSource | None
     ) -> Self:
         """Wrap steps that are already valid, private and read-only. Only the tie is checked, and nothing is copied."""
-        return cls.__new__(cls)._fill(labels, steps, tie, has_periods, state_source)
+        check_tie(steps.rewards, tie)
+        return cls.of_parts(LogParts(labels, steps, tie, has_periods, state_source))
 
     @classmethod
     def from_episodes(
@@ -96,26 +98,34 @@ class Dataset(ReadOnly):
         legal: tuple[ArrayLike, ...] | None = None,
         state_source: StateSource | None = None,
     ) -> Self:
-        """Build episodes of `lengths` (K,) from flat steps: `states` (T,), `actions` and `rewards` (T, n).
+        """Build episodes of any lengths from flat steps. Arguments that are not listed are the constructor's.
 
-        `terminated`, one flag or (K,), says which episodes really ended; the rest were truncated. `final_states` (K,)
-        are the states that they ended in, -1 where unknown. The per-agent arrays are those of `Transitions`.
-        With `states` None, the log has observations alone, and no periods.
+        Args:
+            lengths: The steps in each episode, (K,).
+            states: State indices, (T,). With None, the log has observations alone, and no periods.
+            actions: Action indices, (T, n).
+            rewards: (T, n).
+            terminated: Which episodes really ended, (K,), or one flag for all. The rest were truncated.
+            final_states: The states that the episodes ended in, (K,), with -1 where that is unknown.
+            observations: What each agent saw before each step: one (T, ...) array per agent.
+            next_observations: What it saw afterwards.
+            legal: The actions that it was allowed: one (T, Ai) mask per agent.
+            state_source: How the states were read from an env.
         """
-        if states is not None and labels is None and n_states is None and final_states is not None:
-            n_states = max(size_for(numeric(states, "states")), size_for(numeric(final_states, "next_states")))
-        labels, s, a, r = checked_steps(states, actions, rewards, "T", n_states, n_actions, labels)
-        sizes = indices(lengths, "lengths", len(s) + 1, lowest=1)
-        if sizes.ndim != 1 or sizes.sum() != len(s):
-            raise ValueError(f"lengths must be one number an episode and add up to {len(s)} steps, got {sizes.sum()}")
-        steps = replace(
-            linked_steps(labels, np.concatenate([[0], sizes.cumsum()]), s, a, r, final_states, terminated),
-            observations=per_agent(observations, "observations", a),
-            next_observations=per_agent(next_observations, "next_observations", a),
-            legal=checked_masks(legal, a, labels),
+        labels, steps = checked_episodes(
+            lengths,
+            states,
+            actions,
+            rewards,
+            terminated=terminated,
+            final_states=final_states,
+            labels=labels,
+            n_states=n_states,
+            n_actions=n_actions,
+            observations=observations,
+            next_observations=next_observations,
+            legal=legal,
         )
-        if states is None:
-            check_observations(steps, labels)
         return cls.of_checked(labels, steps, tie, states is not None, state_source)
 
     @classmethod
@@ -128,7 +138,10 @@ class Dataset(ReadOnly):
         *,
         terminated: ArrayLike,
         truncated: ArrayLike = False,
-        **options: Any,
+        n_actions: ArrayLike | None = None,
+        tie: Tie | None = None,
+        labels: Labels | None = None,
+        legal: tuple[ArrayLike, ...] | None = None,
     ) -> Self:
         """Build a log that has observations and no states.
 
@@ -139,7 +152,10 @@ class Dataset(ReadOnly):
             next_observations: What they saw after each step, in the same form.
             terminated: Where an episode really ended, (T,), or one flag for all steps.
             truncated: Where one was cut off. The last step counts as cut off unless it is terminated.
-            **options: `n_actions`, `tie`, `labels` and `legal`, as in `from_episodes`.
+            n_actions: How many actions the agents have: one number, or one per agent.
+            tie: "team" or "zero-sum" if the rewards are one number per step.
+            labels: The names of the agents and actions, with an empty list of states.
+            legal: The actions that were allowed: one (T, Ai) mask per agent.
         """
         played = numeric(actions, "actions")
         if played.ndim != 2 or not played.size:
@@ -153,7 +169,10 @@ class Dataset(ReadOnly):
             terminated=ended,
             observations=observations_by_agent(observations, "observations", played),
             next_observations=observations_by_agent(next_observations, "next_observations", played),
-            **options,
+            n_actions=n_actions,
+            tie=tie,
+            labels=labels,
+            legal=legal,
         )
 
     @classmethod
@@ -174,27 +193,28 @@ class Dataset(ReadOnly):
         ).pooled()
 
     @classmethod
-    def load(cls, source: str | PathLike[str] | Any, **options: Any) -> "Dataset":
-        """Read a .npz, CSV or Parquet file, or a polars or pandas frame. `options` are the fields of `TableOptions`."""
-        from ..files.storage import read_dataset
+    def load(cls, source: FilePath | Any, **options: Any) -> Self:
+        """Read a log.
 
-        return read_dataset(source, **options)
-
-    def save(self, path: str | PathLike[str], **options: Any) -> None:
-        """Write a .npz, CSV or Parquet file, whole or not at all, and never over the file that this data came from.
-
-        Data that came from a table goes back into that table, unless `shape` asks for a new one: "wide" has one
-        row a step, and "long" one row a step and agent.
+        Args:
+            source: The path of a .npz, CSV or Parquet file, or a polars or pandas frame.
+            **options: How to read a table: the fields of `TableOptions`.
         """
-        from ..files.storage import write_dataset
+        return cls.of_parts(*read_log(source, options))
 
-        write_dataset(self, path, **options)
+    def save(self, path: FilePath, *, shape: Shape | None = None) -> None:
+        """Write a file, whole or not at all, and never over the one that this data came from.
 
-    def to_frame(self, **options: Any) -> Any:
+        Args:
+            path: Its suffix gives the format: .npz, .csv, .tsv or .parquet.
+            shape: "wide" for a new table with one row per step, or "long" for one row per step and agent. By default,
+                data that came from a table goes back into that table.
+        """
+        write_log(self.parts, self.origin, path, shape)
+
+    def to_frame(self, *, shape: Shape | None = None) -> Any:
         """Return the table that `save` would write: a polars frame, or a pandas frame if the data came from one."""
-        from ..files.storage import to_frame
-
-        return to_frame(self, **options)
+        return log_frame(self.parts, self.origin, shape)
 
     def transitions(self) -> Transitions:
         """Return the steps as flat, read-only arrays, as a replay buffer wants them."""
@@ -204,11 +224,12 @@ class Dataset(ReadOnly):
         """Return the same play with other rewards, shaped (T, n) or like `.rewards`."""
         new = finite(rewards, "rewards", keep_float32=True)
         flat = self._steps.rewards.shape
-        if new.shape != flat:
-            by_episode = new.ndim == 3 and self._one_length
-            expect_shape(new, "rewards", *((self.rewards.shape, "(K, H, n)") if by_episode else (flat, "(T, n)")))
+        if new.ndim == 3 and self._one_length:
+            expect_shape(new, "rewards", self.rewards.shape, "(K, H, n)")
+        else:
+            expect_shape(new, "rewards", flat, "(T, n)")
         check_tie(new, self.tie)
-        return self._but(_steps=replace(self._steps, rewards=new.reshape(flat)))
+        return self._same_play(steps=replace(self._steps, rewards=new.reshape(flat)))
 
     def as_float32(self) -> Self:
         """Return the same play with rewards rounded to float32. An attack on it is certified for float32 rewards."""
@@ -217,36 +238,57 @@ class Dataset(ReadOnly):
 
     def with_origin(self, origin: Origin) -> Self:
         """Return the same data, remembered as read from `origin`. `Origin()` forgets, and frees a table's memory."""
-        return self._but(origin=origin)
+        return self._same_play(origin)
 
     def without_masks(self) -> Self:
         """Return the same play with every action allowed, for an env whose masks are only advice."""
-        return self._rebuilt(replace(self._steps, legal=None), self.has_periods, self.origin)
+        return self._same_play(steps=replace(self._steps, legal=None))
 
     def tied(self, tie: Tie | None) -> Self:
-        """Return the same data, declared to have one team reward, zero-sum rewards, or (None) a reward an agent."""
+        """Return the same data, declared to have one team reward, zero-sum rewards, or (None) a reward per agent."""
         check_tie(self._steps.rewards, tie)
-        return self._but(tie=tie)
+        return self._same_play(tie=tie)
 
     def pooled(self) -> Self:
         """Return the same steps without their periods."""
-        return self._rebuilt(self._steps, False, self.origin)
+        if self.parts.ends_are_assumed:
+            problem = (
+                "the table does not say which episodes really ended and which were cut off by a time limit, and "
+                "without periods that decides what each state is worth; load it with "
+            )
+            raise ValueError(Message(problem, Keyword("ends", "terminated"), " or ", Keyword("ends", "truncated")))
+        return self.of_parts(replace(self.parts, has_periods=False), self.origin)
 
     def select(self, episodes: ArrayLike) -> Self:
         """Return the episodes with these indices, or where this mask is true, under the same labels."""
-        return self._rebuilt(selected(self._steps, episodes), self.has_periods, Origin(self.origin.path))
+        return self.of_parts(replace(self.parts, steps=selected(self._steps, episodes)), Origin(self.origin.path))
 
-    def _rebuilt(self, steps: Transitions, periods: bool, origin: Origin) -> Self:
-        """Return a copy with other steps or periods, and so with none of the cached counts."""
-        other = self.of_checked(self.labels, steps, self.tie, periods, self.state_source)
-        other.origin = origin
-        return other
-
-    def _but(self, **changes: Any) -> Self:
-        """Return a copy that shares all else, cached counts included."""
+    def _same_play(self, origin: Origin | None = None, **changed_parts: Any) -> Self:
+        """Return a copy with the same periods, states and actions, which can therefore share the cached counts."""
         other = copy.copy(self)
-        other.__dict__.update(changes)
+        other.__dict__.update(parts=replace(self.parts, **changed_parts), origin=origin or self.origin)
         return other
+
+    @property
+    def _steps(self) -> Transitions:
+        return self.parts.steps
+
+    @property
+    def labels(self) -> Labels:
+        return self.parts.labels
+
+    @property
+    def tie(self) -> Tie | None:
+        return self.parts.tie
+
+    @property
+    def has_periods(self) -> bool:
+        """False for pooled data, where one stationary policy serves every step and H = 1."""
+        return self.parts.has_periods
+
+    @property
+    def state_source(self) -> StateSource | None:
+        return self.parts.state_source
 
     @property
     def states(self) -> Ints:
@@ -300,9 +342,13 @@ class Dataset(ReadOnly):
         """Raise unless the log has states."""
         if not self.has_states:
             raise ValueError(
-                "this log has observations but no states, which tabular methods need. Collect it with a state_fn, or "
-                'use a learner or victim that reads observations: IndependentQ(sees="observation"), FittedQ, NeuralQ '
-                "or AnyLearner"
+                Message(
+                    "this log has observations but no states, which tabular methods need. Collect it with a state_fn, ",
+                    "or name a table's column of states with ",
+                    Keyword("state"),
+                    '; or use a learner or victim that reads observations: IndependentQ(sees="observation"), FittedQ, ',
+                    "NeuralQ or AnyLearner",
+                )
             )
 
     @property
@@ -333,7 +379,8 @@ class Dataset(ReadOnly):
     def step_numbers(self) -> Ints:
         """(T,): each step's number within its episode, from 0."""
         rises = np.ones(self.n_steps, np.intp)
-        rises[0], rises[self._steps.offsets[1:-1]] = 0, 1 - self.lengths[:-1]
+        rises[0] = 0
+        rises[self._steps.offsets[1:-1]] = 1 - self.lengths[:-1]
         return rises.cumsum(out=rises)
 
     @cached_property
@@ -376,11 +423,6 @@ class Dataset(ReadOnly):
             cells *= size
             cells += column
         return locked(cells)
-
-    @cached_property
-    def moves(self) -> tuple[Ints, Ints, Ints]:
-        """Each distinct (cell, successor), in order, and how often it was logged. See `counted_moves`."""
-        return counted_moves(self._steps, self.cells, self.shape, self.has_periods)
 
     def __repr__(self) -> str:
         periods = f"{self.horizon} periods" if self.has_periods else "no periods"

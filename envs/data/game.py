@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..values.arrays import Floats, ReadOnly, distributions, expect_shape, finite, numeric
-from ..values.labels import Label, Labels
+from ..values.labels import Label, Labels, checked_labels
 from ..values.limits import MAX_ENTRIES, check_cells, check_size
 from ..values.stages import Stages
 
@@ -49,7 +49,7 @@ class MarkovGame(ReadOnly):
     ) -> None:
         shape = numeric(rewards, "rewards").shape
         if len(shape) < 4 or shape[-1] != len(shape) - 3 or 0 in shape:
-            raise ValueError(f"rewards must have shape (H, S, *A, n), with one action axis a player, got {shape}")
+            raise ValueError(f"rewards must have shape (H, S, *A, n), with one action axis per player, got {shape}")
         horizon, n_states, *n_actions = shape[:-1]
         check_cells(horizon, n_states, n_actions)
         moves = numeric(transitions, "transitions")
@@ -64,6 +64,7 @@ class MarkovGame(ReadOnly):
         self.transitions = distributions(moves, "transitions")
         self.initial = distributions(initial, "initial")
         self.noise = float(noise)
+        labels = checked_labels(labels)
         self.labels = labels.expect(n_states, n_actions) if labels else Labels.numbered(n_states, n_actions)
         self.setting = setting
 

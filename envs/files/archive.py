@@ -3,9 +3,9 @@
 An archive stores a flat mapping of entries. NumPy arrays become members of the zip file, and all else goes into the
 member `header`, beside the archive's kind and the format's version. To store something new::
 
-    write_archive(path, "result", {"cost": 1.5, "target": array, **pack_dataset(data, "clean/")})
-    with read_archive(path, "result") as entries:
-        cost, data = float(entries["cost"]), unpack_dataset(entries, "clean/")
+    write_archive(path, "scores", {"cost": 1.5, "returns": array})
+    with read_archive(path, "scores") as entries:
+        cost = float(entries["cost"])
 """
 
 import json
@@ -37,6 +37,11 @@ Entries = Mapping[str, Any]
 
 _NOT_A_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, SyntaxError, TokenError)
 _WRONG_ENTRY = (TypeError, IndexError, AttributeError, OverflowError, RecursionError)
+
+
+def under(prefix: str, entries: Entries) -> Entries:
+    """Return `entries` with `prefix` before each key, so that one archive can hold several things."""
+    return {prefix + key: value for key, value in entries.items()}
 
 
 def write_archive(path: FilePath, kind: str, entries: Entries) -> None:

@@ -2,16 +2,24 @@
 
 import math
 import numbers
-from collections.abc import Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .messages import Keyword, Message
+
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.signedinteger[Any]]
 Bools = NDArray[np.bool_]
 A = TypeVar("A", bound=NDArray[Any])
+T = TypeVar("T")
+
+SUM_TOLERANCE = 1e-6
+"""How far probabilities may add up from 1, which allows for float32."""
+EXACT_SUM_TOLERANCE = 1e-12
+"""Probabilities that add up this nearly are kept as they are."""
 
 
 def locked(array: A) -> A:
@@ -38,10 +46,23 @@ def numeric(values: ArrayLike, name: str) -> NDArray[Any]:
     try:
         array = np.asarray(values)
     except ValueError:
-        raise ValueError(f"{name} must be a rectangular array, but its rows differ in length") from None
+        raise ValueError(f"{name} must be a rectangular array, but {_first_odd_row(values, name)}") from None
     if array.dtype.kind not in "biuf":
         raise ValueError(f"{name} must hold real numbers, got {array.dtype} values such as {array.ravel()[:1]}")
     return array
+
+
+def _first_odd_row(rows: Any, name: str) -> str:
+    """Say where nested lists stop being rectangular."""
+    shapes = []
+    for k, row in enumerate(rows):
+        try:
+            shapes.append(np.shape(row))
+        except ValueError:
+            return _first_odd_row(row, f"{name}[{k}]")
+        if shapes[k] != shapes[0]:
+            return f"its rows differ in length: {name}[{k}] has shape {shapes[k]}, and {name}[0] has {shapes[0]}"
+    return "its rows differ in length"
 
 
 def finite(values: ArrayLike, name: str, *, keep_float32: bool = False) -> Floats:
@@ -66,8 +87,8 @@ def distributions(values: ArrayLike, name: str) -> Floats:
     array = finite(values, name)
     require(array >= 0, name, array, "non-negative")
     total = array.sum(-1)
-    require(np.abs(total - 1) <= 1e-6, f"the sums of {name}", total, "1")
-    return array if np.all(np.abs(total - 1) <= 1e-12) else locked(array / total[..., None])
+    require(np.abs(total - 1) <= SUM_TOLERANCE, f"the sums of {name}", total, "1")
+    return array if np.all(np.abs(total - 1) <= EXACT_SUM_TOLERANCE) else locked(array / total[..., None])
 
 
 def expect_shape(array: NDArray[Any], name: str, shape: tuple[int, ...], axes: str) -> None:
@@ -76,18 +97,37 @@ def expect_shape(array: NDArray[Any], name: str, shape: tuple[int, ...], axes: s
         raise ValueError(f"{name} must have shape {axes} = {shape}, got {array.shape}")
 
 
+def refusal(name: str, rule: str, value: object) -> ValueError:
+    """Return the error for an argument that breaks its rule."""
+    return ValueError(Message(Keyword(name, python=name), f" must be {rule}, got {value!r}"))
+
+
 def count(value: object, name: str, *, least: int = 1) -> int:
     """Return `value`, which must be a whole number of at least `least`."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}, got {value!r}")
+        raise refusal(name, f"a whole number of at least {least}", value)
     return int(value)
 
 
 def positive(value: object, name: str, *, or_infinite: bool = False) -> float:
     """Return `value`, which must be a number above 0."""
     if not isinstance(value, numbers.Real) or not float(value) > 0 or (math.isinf(value) and not or_infinite):
-        raise ValueError(f"{name} must be a positive{'' if or_infinite else ', finite'} number, got {value!r}")
+        raise refusal(name, "a positive number" if or_infinite else "a positive, finite number", value)
     return float(value)
+
+
+def fraction(value: object, name: str, *, or_zero: bool = True) -> float:
+    """Return `value`, which must be a number from 0 to 1."""
+    if not isinstance(value, numbers.Real) or not 0 <= float(value) <= 1 or (value == 0 and not or_zero):
+        raise refusal(name, "in [0, 1]" if or_zero else "in (0, 1]", value)
+    return float(value)
+
+
+def one_of(value: T, name: str, choices: Collection[object]) -> T:
+    """Return `value`, which must be one of `choices`."""
+    if not isinstance(value, Hashable) or value not in choices:
+        raise refusal(name, f"one of {', '.join(map(repr, choices))}", value)
+    return value
 
 
 class ReadOnly:
@@ -101,6 +141,6 @@ class ReadOnly:
         self.__dict__.update(state)
 
     def __setattr__(self, name: str, value: object) -> None:
-        if name in self.__dict__:
+        if name in self.__dict__ or isinstance(getattr(type(self), name, None), property):
             raise AttributeError(f"a {type(self).__name__} is read-only, so {name} cannot be set")
         self.__dict__[name] = value

@@ -5,7 +5,7 @@ they are equal or are written alike, so the action 1 of an env is the "1" of a C
 """
 
 import re
-from collections.abc import Hashable, Iterable, Sequence, Sized
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -58,6 +58,8 @@ class Axis(tuple[Label, ...]):
     name: str
 
     def __new__(cls, labels: Iterable[Any], name: str = "label") -> Self:
+        if not isinstance(labels, Iterable):
+            raise ValueError(f"each {name} must be listed by its label, as in [0, 1, 2]; got {labels!r}")
         plain = isinstance(labels, range | Axis)
         axis = super().__new__(cls, labels if plain else map(as_label, labels))
         axis.name = name
@@ -107,6 +109,8 @@ class Labels:
     def __init__(self, agents: Iterable[Any], states: Iterable[Any], actions: Sequence[Iterable[Any]]) -> None:
         object.__setattr__(self, "agents", Axis(agents, "agent"))
         object.__setattr__(self, "states", Axis(states, "state"))
+        if isinstance(actions, Mapping) or not isinstance(actions, Sized):
+            raise ValueError(f"actions must hold one list of labels per agent, in the agents' order; got {actions!r}")
         if len(actions) != len(self.agents):
             raise ValueError(f"there are {len(self.agents)} agents but {len(actions)} lists of actions")
         axes = tuple(Axis(own, f"action of {agent}") for agent, own in zip(self.agents, actions, strict=True))
@@ -168,3 +172,10 @@ class Labels:
         """Name a (period, state), or a cell, from its indices."""
         place = f"period {period}, state {self.states[state]}"
         return f"{place}, actions ({', '.join(map(str, self.joint_label(joint)))})" if joint else place
+
+
+def checked_labels(labels: object) -> Labels | None:
+    """Return a caller's `labels` argument, which must be `Labels` or None."""
+    if labels is not None and not isinstance(labels, Labels):
+        raise ValueError(f"labels must be Labels(agents, states, actions), got a {type(labels).__name__}")
+    return labels

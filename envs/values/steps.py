@@ -1,20 +1,19 @@
 """Logged steps as flat arrays, and where they came from."""
 
-import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 import cloudpickle
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Bools, Floats, Ints, ReadOnly, locked
+from .labels import Labels
 from .stages import Stages
-
-if TYPE_CHECKING:
-    from ..files.tables.placement import Placement
+from .ties import Tie
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +35,11 @@ class Transitions(ReadOnly):
     truncated: Bools
     """(T,): the episode was cut off here. Each episode's last step has exactly one of the two flags."""
     observations: tuple[NDArray[Any], ...] | None = None
-    """One (T, ...) array an agent: what it saw before acting."""
+    """One (T, ...) array per agent: what it saw before acting."""
     next_observations: tuple[NDArray[Any], ...] | None = None
-    """One (T, ...) array an agent: what it saw afterwards."""
+    """One (T, ...) array per agent: what it saw afterwards."""
     legal: tuple[Bools, ...] | None = None
-    """One (T, Ai) array an agent: the actions that it was allowed."""
+    """One (T, Ai) array per agent: the actions that it was allowed."""
 
     def __len__(self) -> int:
         return len(self.states)
@@ -48,7 +47,8 @@ class Transitions(ReadOnly):
 
 def selected(steps: Transitions, episodes: ArrayLike) -> Transitions:
     """Return the steps of the episodes with these indices, or where this mask is true."""
-    lengths, wanted = np.diff(steps.offsets), np.asarray(episodes)
+    lengths = np.diff(steps.offsets)
+    wanted = np.asarray(episodes)
     try:
         chosen = np.arange(len(lengths))[wanted] if wanted.size else wanted
     except IndexError as error:
@@ -92,36 +92,6 @@ def counted_successors(
     return locked(sources), locked(successors), locked(np.diff(starts, append=len(keys)))
 
 
-def counted_moves(
-    steps: Transitions, cells: Ints, shape: tuple[int, ...], has_periods: bool
-) -> tuple[Ints, Ints, Ints]:
-    """Return each distinct (cell, successor), in order, and how often it was logged. Successor S is termination.
-
-    `cells` (T,) are flat indices into `shape`, (H, S, *A). With periods, a truncated step and a step in the last period
-    lead nowhere. Without, so does a step whose next state is unknown.
-    """
-    n_states = shape[1]
-    keys: Ints = cells.astype(np.int32 if math.prod(shape) * (n_states + 1) < 2**31 else np.int64)
-    keys *= n_states + 1
-    keys += np.where(steps.terminated, n_states, steps.next_states)
-    if has_periods:
-        keys = keys[~steps.truncated & (cells < math.prod(shape) - math.prod(shape[1:]))]
-    else:
-        keys = keys[steps.terminated | (steps.next_states >= 0)]
-    keys.sort()
-    starts = np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
-    sources, successors = np.divmod(keys[starts].astype(np.intp), n_states + 1)
-    return locked(sources), locked(successors), locked(np.diff(starts, append=len(keys)))
-
-
-@dataclass(frozen=True)
-class Origin:
-    """What a dataset was read from: a file that saving must not overwrite, and a table that takes its rewards back."""
-
-    path: Path | None = None
-    table: "Placement | None" = None
-
-
 @dataclass(frozen=True)
 class StateSource:
     """How states were read from an env, so that a wrapper can read them in the same way."""
@@ -137,3 +107,44 @@ class StateSource:
 
     def __setstate__(self, state: bytes) -> None:
         self.__dict__.update(cloudpickle.loads(state))
+
+
+@dataclass(frozen=True, eq=False)
+class LogParts:
+    """All that a dataset holds, as files give and take it. The arrays are valid, private and read-only."""
+
+    labels: Labels
+    steps: Transitions
+    tie: Tie | None
+    has_periods: bool
+    state_source: StateSource | None
+    ends_are_assumed: bool = False
+    """Whether the episodes count as terminated only because their table did not say that they were cut off."""
+
+
+class SourceTable(Protocol):
+    """The table that a log was read from."""
+
+    @property
+    def first_period(self) -> int:
+        """The number, 0 or 1, that it gives to an episode's first step."""
+
+    def write(self, log: LogParts, path: str | PathLike[str]) -> None:
+        """Write it with the rewards of `log`, which holds the same play."""
+
+    def frame(self, log: LogParts) -> Any:
+        """Return it as a frame with the rewards of `log`."""
+
+    def flags(self, names: Sequence[str]) -> Bools:
+        """Return (T, 1) or (T, n) from one column of true and false, or from one per agent."""
+
+    def weights(self, names: Sequence[str]) -> Floats:
+        """Return (T, 1) or (T, n) from one column of positive numbers, or from one per agent."""
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What a dataset was read from: a file that saving must not overwrite, and a table that takes its rewards back."""
+
+    path: Path | None = None
+    table: SourceTable | None = None

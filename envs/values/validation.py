@@ -1,13 +1,14 @@
 """The checks that a dataset's arrays pass when it is built."""
 
-from collections.abc import Sized
+from collections.abc import Sequence, Sized
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .arrays import Bools, Floats, Ints, expect_shape, finite, indices, locked, numeric, require
-from .labels import Labels
+from .labels import Labels, checked_labels
 from .limits import MAX_REWARDS, check_size
 from .steps import Transitions
 
@@ -27,57 +28,115 @@ def checked_steps(
     labels: Labels | None,
 ) -> tuple[Labels, Ints, Ints, Floats]:
     """Return the labels and private copies of the three arrays, whose leading axes are named by `axes`."""
-    a, r = numeric(actions, "actions"), numeric(rewards, "rewards")
-    s = np.full(a.shape[:-1], -1) if states is None else numeric(states, "states")
-    if s.ndim != axes.count(",") + 1 or not s.size:
-        raise ValueError(f"states must have shape ({axes}) and hold at least one step, got {s.shape}")
-    if a.shape[:-1] != s.shape or not a.size:
-        raise ValueError(f"actions must have shape ({axes}, n) to go with states of shape {s.shape}, got {a.shape}")
-    expect_shape(r, "rewards", a.shape, f"({axes}, n)")
-    check_size(r.size, MAX_REWARDS, "rewards (steps x agents)")
-    if n_actions is not None:
-        sizes = np.full(a.shape[-1], n_actions).tolist() if np.ndim(n_actions) == 0 else np.ravel(n_actions).tolist()
-    else:
-        sizes = labels.n_actions if labels else [size_for(a[..., i]) for i in range(a.shape[-1])]
-    if len(sizes) != a.shape[-1]:
-        raise ValueError(f"actions has a column for each of {a.shape[-1]} agents, but {len(sizes)} are declared")
+    labels = checked_labels(labels)
+    played = numeric(actions, "actions")
+    paid = numeric(rewards, "rewards")
+    visited = np.full(played.shape[:-1], -1) if states is None else numeric(states, "states")
+    if visited.ndim != axes.count(",") + 1 or not visited.size:
+        raise ValueError(f"states must have shape ({axes}) and hold at least one step, got {visited.shape}")
+    if played.shape[:-1] != visited.shape or not played.size:
+        shapes = f"({axes}, n) to go with states of shape {visited.shape}, got {played.shape}"
+        raise ValueError(f"actions must have shape {shapes}")
+    expect_shape(paid, "rewards", played.shape, f"({axes}, n)")
+    check_size(paid.size, MAX_REWARDS, "rewards (steps x agents)")
+    sizes = _action_counts(played, n_actions, labels)
     if states is None:
         n_states = 0
     elif n_states is None:
-        n_states = labels.n_states if labels else size_for(s)
+        n_states = labels.n_states if labels else size_for(visited)
     labels = labels.expect(n_states, sizes) if labels else Labels.numbered(n_states, sizes)
     return (
         labels,
-        indices(s, "states", n_states, lowest=-1 if states is None else 0),
-        indices(a, "actions", labels.n_actions),
-        finite(r, "rewards", keep_float32=True),
+        indices(visited, "states", n_states, lowest=-1 if states is None else 0),
+        indices(played, "actions", labels.n_actions),
+        finite(paid, "rewards", keep_float32=True),
     )
 
 
+def _action_counts(actions: NDArray[Any], n_actions: ArrayLike | None, labels: Labels | None) -> Sequence[int]:
+    """Return how many actions each agent has: as declared, or else as many as its largest index needs."""
+    n_agents = actions.shape[-1]
+    sizes: Sequence[int]
+    if n_actions is not None:
+        sizes = (np.full(n_agents, n_actions) if np.ndim(n_actions) == 0 else np.ravel(n_actions)).tolist()
+    else:
+        sizes = labels.n_actions if labels else [size_for(actions[..., i]) for i in range(n_agents)]
+    if len(sizes) != n_agents:
+        raise ValueError(f"actions has a column for each of {n_agents} agents, but {len(sizes)} are declared")
+    return sizes
+
+
+def checked_episodes(
+    lengths: ArrayLike,
+    states: ArrayLike | None,
+    actions: ArrayLike,
+    rewards: ArrayLike,
+    *,
+    terminated: ArrayLike,
+    final_states: ArrayLike | None,
+    labels: Labels | None,
+    n_states: int | None = None,
+    n_actions: ArrayLike | None = None,
+    observations: Sequence[ArrayLike] | None = None,
+    next_observations: Sequence[ArrayLike] | None = None,
+    legal: Sequence[ArrayLike] | None = None,
+) -> tuple[Labels, Transitions]:
+    """Return the labels and a private copy of the steps, from the arguments of `Dataset.from_episodes`."""
+    if states is not None and labels is None and n_states is None and final_states is not None:
+        n_states = max(size_for(numeric(states, "states")), size_for(numeric(final_states, "next_states")))
+    labels, visited, played, paid = checked_steps(states, actions, rewards, "T", n_states, n_actions, labels)
+    sizes = indices(lengths, "lengths", len(played) + 1, lowest=1)
+    if sizes.ndim != 1 or sizes.sum() != len(played):
+        raise ValueError(f"lengths must be one number per episode and add up to {len(played)} steps, got {sizes.sum()}")
+    offsets = np.concatenate([[0], sizes.cumsum()])
+    steps = replace(
+        linked_steps(labels, offsets, visited, played, paid, final_states, terminated),
+        observations=per_agent(observations, "observations", played),
+        next_observations=per_agent(next_observations, "next_observations", played),
+        legal=checked_masks(legal, played, labels),
+    )
+    if states is None:
+        check_observations(steps, labels)
+    return labels, steps
+
+
 def linked_steps(
-    labels: Labels, offsets: Ints, states: Ints, actions: Ints, rewards: Floats, final: Any, ended: ArrayLike
+    labels: Labels,
+    offsets: Ints,
+    states: Ints,
+    actions: Ints,
+    rewards: Floats,
+    final_states: ArrayLike | None,
+    is_terminated: ArrayLike,
 ) -> Transitions:
     """Add next states and end flags to the steps, so that no transition crosses between episodes."""
     last = offsets[1:] - 1
-    final = np.full(len(last), -1) if final is None else indices(final, "next_states", labels.n_states, lowest=-1)
-    expect_shape(final, "next_states", last.shape, "(K,)")
-    ended = indices(ended, "terminated", 2).astype(bool)
+    next_states = np.roll(states, -1)
+    next_states[last] = -1
+    if final_states is not None:
+        final = indices(final_states, "next_states", labels.n_states, lowest=-1)
+        expect_shape(final, "next_states", last.shape, "(K,)")
+        next_states[last] = final
+    ended = indices(is_terminated, "terminated", 2).astype(bool)
     if ended.ndim:
         expect_shape(ended, "terminated", last.shape, "(K,)")
-    next_states, (terminated, truncated) = np.roll(states, -1), (np.zeros(len(states), bool) for _ in range(2))
-    next_states[last], terminated[last], truncated[last] = final, ended, ~ended
+    terminated = np.zeros(len(states), bool)
+    terminated[last] = ended
+    truncated = np.zeros(len(states), bool)
+    truncated[last] = ~ended
     return Transitions(
         locked(offsets), states, actions, rewards, locked(next_states), locked(terminated), locked(truncated)
     )
 
 
-def per_agent(arrays: tuple[ArrayLike, ...] | None, name: str, actions: Ints) -> tuple[NDArray[Any], ...] | None:
-    """Return private copies of one (T, ...) array an agent."""
+def per_agent(arrays: Sequence[ArrayLike] | None, name: str, actions: Ints) -> tuple[NDArray[Any], ...] | None:
+    """Return private copies of one (T, ...) array per agent."""
     if arrays is None:
         return None
-    copies = tuple(locked(np.array(numeric(own, name))) for own in arrays)
-    if [own.shape[:1] for own in copies] != [actions.shape[:1]] * actions.shape[1]:
-        raise ValueError(f"{name} must be {actions.shape[1]} arrays, one an agent, each with {len(actions)} rows")
+    n_steps, n_agents = actions.shape
+    copies = tuple(locked(np.array(numeric(own, f"{name}[{seat}]"))) for seat, own in enumerate(arrays))
+    if [own.shape[:1] for own in copies] != [(n_steps,)] * n_agents:
+        raise ValueError(f"{name} must be {n_agents} arrays, one per agent, each with {n_steps} rows")
     return copies
 
 
@@ -123,7 +182,7 @@ def check_observations(steps: Transitions, labels: Labels) -> None:
             )
 
 
-def checked_masks(legal: tuple[ArrayLike, ...] | None, actions: Ints, labels: Labels) -> tuple[Bools, ...] | None:
+def checked_masks(legal: Sequence[ArrayLike] | None, actions: Ints, labels: Labels) -> tuple[Bools, ...] | None:
     """Return private copies of the legal-action masks, which must allow the actions taken."""
     copies = per_agent(legal, "legal", actions)
     if copies is None:

@@ -38,27 +38,27 @@ def test_float32_rewards_stay_float32():
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("pooled", [False, True])
-def test_cells_and_moves_agree_with_a_walk_through_the_steps(seed, pooled):
+def test_cells_and_successors_agree_with_a_walk_through_the_steps(seed, pooled):
     data = rich_dataset(seed, final_states=[0, 1, -1, 2])
     assert data.horizon == 3
     data = data.pooled() if pooled else data
     steps, cells, moves = data.transitions(), [], Counter()
-    for start, stop in zip(steps.offsets[:-1], steps.offsets[1:], strict=True):
-        for t in range(start, stop):
-            cells.append(
-                np.ravel_multi_index((0 if pooled else t - start, steps.states[t], *steps.actions[t]), data.shape)
-            )
-            successor = 3 if steps.terminated[t] else steps.next_states[t]
-            if successor >= 0 if pooled else t - start < 2 and not steps.truncated[t]:
-                moves[cells[-1], successor] += 1
-    assert data.cells.tolist() == cells
-    assert list(zip(*data.moves, strict=True)) == sorted((*move, times) for move, times in moves.items())
+    stages = sorted(set(zip(data.periods.tolist(), steps.states.tolist(), strict=True)))
+    for t, period in enumerate(data.periods):
+        stage = stages.index((period, steps.states[t]))
+        cells.append(np.ravel_multi_index((stage, *steps.actions[t]), (len(stages), *data.n_actions)))
+        following = (0 if pooled else period + 1, steps.next_states[t])
+        successor = len(stages) if steps.terminated[t] or following not in stages else stages.index(following)
+        if steps.terminated[t] or steps.next_states[t] >= 0 if pooled else period < 2 and not steps.truncated[t]:
+            moves[cells[-1], successor] += 1
+    assert data.step_cells.tolist() == cells
+    assert list(zip(*data.successor_counts, strict=True)) == sorted((*move, times) for move, times in moves.items())
 
 
 def test_transitions_have_no_periods_and_may_reach_new_states():
     data = Dataset.from_transitions([0, 1], [[0], [0]], [[1], [2]], [1, 4], terminated=[False, True])
     assert (data.has_periods, data.shape) == (False, (1, 5, 1))
-    assert [part.tolist() for part in data.moves] == [[0, 1], [1, 5], [1, 1]]
+    assert [part.tolist() for part in data.successor_counts] == [[0, 1], [1, 2], [1, 1]]
 
 
 def test_select_keeps_whole_episodes_and_the_labels():
@@ -84,7 +84,7 @@ def test_select_keeps_whole_episodes_and_the_labels():
         (lambda: Dataset(STATES, ACTIONS, REWARDS + np.inf), "finite"),
         (lambda: Dataset(STATES, ACTIONS, REWARDS, n_actions=2), r"actions\[1, 1, 1\] is 2"),
         (lambda: Dataset(STATES, ACTIONS, REWARDS, n_actions=[3]), "1 are declared"),
-        (lambda: Dataset(STATES, ACTIONS, REWARDS, n_actions=10**4).cells, "too large"),
+        (lambda: Dataset(STATES, ACTIONS, REWARDS, n_actions=10**4).step_cells, "too large"),
         (lambda: DATA.tied("team"), "tied"),
         (lambda: DATA.tied("both"), "tie must be"),
         (lambda: DATA.with_rewards(REWARDS * 0).tied("zero-sum").with_rewards(REWARDS), "tied"),

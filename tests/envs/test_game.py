@@ -31,7 +31,7 @@ def test_other_rewards_leave_the_rest_alone():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"rewards": np.ones((2, 2, 2, 3))}, "one action axis a player"),
+        ({"rewards": np.ones((2, 2, 2, 3))}, "one action axis per player"),
         ({"rewards": PARTS["rewards"] * np.nan}, "finite"),
         ({"rewards": np.broadcast_to(0.0, (10**3, 10**3, 10, 10, 2))}, "too large"),
         ({"transitions": []}, "transitions must have shape"),

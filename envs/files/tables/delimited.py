@@ -1,192 +1,214 @@
-"""CSV files, kept as bytes so that everything but the changed rewards can go back exactly as it came.
+"""CSV files, kept as bytes so that everything but the changed rewards can go back exactly as it came."""
 
-A CSV library returns values but not their places in the file, so the fields are found here.
-"""
-
+import codecs
 import csv
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ...values.arrays import Ints
+from ...values.arrays import Bools, Ints
 from ...values.limits import check_size
+from ...values.messages import Keyword, Message
 from ..atomic import replacing
 from ..options import TableOptions
 from ..paths import TEXT_SUFFIXES, FilePath, suffix_of
-from .columns import folded, known_names
-from .frames import write_frame
-from .numbers import parsed, spelled
-from .sheet import MAX_FIELDS, Change, Sheet
+from .arrow import Column, concatenated, factorised, from_numpy, from_texts, gathered, text_bytes, to_numpy
+from .fields import Bytes, field_edges, line_number, spliced
+from .frames import polars_frame
+from .header import header_pattern
+from .names import folded
+from .numbers import float_texts, parsed, spelled
+from .sheet import Change, WholeSheet
 from .text import as_integers, unguarded
+from .writing import write_table
 
-MAX_BYTES = 2**31 - 1
-_TITLE_LINES, _TITLE_BYTES = 100, 100_000
-_QUOTE, _LF, _CR = b'"\n\r'
+PADDING = b"\n\n"
+"""Follows the file's text, so that its last field is closed like the others and an empty field comes after it."""
+MAX_BYTES = 2**31 - 1 - len(PADDING)
+MAX_TITLE_LINES = 100
+MAX_TITLE_BYTES = 100_000
+SAMPLE_FIELDS = 10_000
+"""This many fields show whether the file's numbers have decimal commas."""
+ROWS_AT_ONCE = 100_000
+"""New rewards are put in this many rows at a time, so that the new text is never all in memory."""
+AROUND_A_NUMBER = ' \t"'
 
-Bytes = NDArray[np.uint8]
 
-
-class TextSheet(Sheet):
+class TextSheet(WholeSheet):
     """A text file's fields. Blank rows, comments and whatever stands above the header are no rows."""
 
     separator: str
+    _edges: Ints
+    """Where each field begins in the text."""
+    _firsts: Ints
+    """The first field of each row."""
+    _widths: Ints
+    """How many fields each row has."""
 
     def __init__(self, path: Path, name: str, options: TableOptions) -> None:
         check_size(path.stat().st_size, MAX_BYTES, f"bytes in {name}")
-        self.name, self.encoding, self.suffix = name, options.encoding, path.suffix.lower()
-        self.text = _as_utf8(path.read_bytes(), name, options.encoding)
-        self.start, self.separator = _find_header(self.text, name, options)
-        body = np.frombuffer(self.text, np.uint8)[self.start :]
-        self.quoted = self.text.find(b'"', self.start) >= 0
-        self.ends = self._field_ends(body)
-        """Where each field ends, counted from the header's start."""
-        self.fields = self._split(body)
-        lasts = np.flatnonzero(np.append(body[self.ends[:-1]] != ord(self.separator), True))
-        widths = np.diff(lasts, prepend=-1)
-        self.header = self._values(np.arange(widths[0])).to_list()
-        self.firsts, self.widths = self._rows((lasts - widths + 1)[1:], widths[1:])
-        """The first field of each row, and how many it has."""
-        self.n_rows = len(self.firsts)
+        self.name = name
+        self._encoding = options.encoding
+        self._suffix = path.suffix.lower()
+        self._text = _as_utf8(path.read_bytes(), name, options.encoding) + PADDING
+        check_size(len(self._text) - len(PADDING), MAX_BYTES, f"bytes in {name}")
+        start, self.separator = _find_header(self._text, name, options)
+        self._has_quotes = self._text.find(b'"', start) >= 0
+        self._edges = field_edges(self._text, start, self.separator, name)
+        firsts, widths = self._lines()
+        self.header = self._values(np.arange(widths[0])).to_pylist()
+        self._firsts, self._widths = self._rows(firsts[1:], widths[1:])
+        self.n_rows = len(self._firsts)
         self._check_widths()
-        if self.separator != "," and self.fields.head(10_000).str.contains(r'^[ "]*-?[0-9]+,[0-9]+[ "]*$').any():
+        sample = self._values(np.arange(min(SAMPLE_FIELDS, len(self._edges) - 1)))
+        if self.separator != "," and pc.any(pc.match_substring_regex(sample, "^ *-?[0-9]+,[0-9]+ *$")).as_py():
             self.decimal = ","
 
-    def column(self, index: int) -> pl.Series:
-        present = self.widths > index
-        values = self._values(self.firsts + index * present)
-        return values if present.all() else values.set(pl.Series(~present), "")
+    def column(self, index: int, rows: Ints | None = None) -> Column:
+        chosen = slice(None) if rows is None else rows
+        empty_field = len(self._edges) - 2
+        return self._values(np.where(self._widths[chosen] > index, self._firsts[chosen] + index, empty_field))
 
     def row_name(self, row: int) -> str:
-        return f"row {_line(self.text, self.start + int(self.ends[self.firsts[row] - 1]) + 1)}"
+        return f"row {line_number(self._text, int(self._edges[self._firsts[row]]))}"
 
-    def frame_with(self, changes: Sequence[Change]) -> pl.DataFrame:
-        rewards = {change.column: pl.Series(change.values, dtype=pl.Float64) for change in changes}
-        columns: dict[str, pl.Series] = {}
-        for index, name in enumerate(map(str.strip, self.header)):
-            values = rewards[index] if index in rewards else self._typed(index)
-            if name or values.count():
-                columns[name if name and name not in columns else f"{name}column_{index + 1}"] = values
-        return pl.DataFrame(columns)
+    def frame_with(self, changes: Sequence[Change]) -> Any:
+        return polars_frame(self._table_with(changes))
 
     def write(self, changes: Sequence[Change], path: FilePath) -> None:
         suffix = suffix_of(path)
-        if suffix not in TEXT_SUFFIXES or (suffix == ".tsv" != self.suffix and self.separator != "\t"):
-            write_frame(self.frame_with(changes), path)
+        needs_tabs = suffix == ".tsv" and self._suffix != ".tsv" and self.separator != "\t"
+        if suffix not in TEXT_SUFFIXES or needs_tabs:
+            write_table(self._table_with(changes), path)
             return
-        changes = sorted(changes, key=lambda change: change.column)
-        changed = np.stack([change.changed for change in changes], 1)
-        fields = (self.firsts[:, None] + np.array([change.column for change in changes], np.intp))[changed]
-        new = spelled(np.stack([change.values for change in changes], 1)[changed], self.decimal)
-        # Quotes and spaces around a number stay.
-        old = self.fields.gather(fields)
-        rest = old.str.strip_chars_start(' \t"')
-        starts = self.start + self.ends[fields] - rest.str.len_bytes().to_numpy()
-        stops = starts + rest.str.strip_chars_end(' \t"').str.len_bytes().to_numpy()
-        if self.separator == self.decimal:
-            new = new.zip_with(old.str.contains('"'), '"' + new + '"')
-        text = _spliced(np.frombuffer(self.text, np.uint8), starts, stops, new).data
-        with replacing(path) as temporary:
-            temporary.write_bytes(text if self.encoding == "utf-8" else str(text, "utf-8").encode(self.encoding))
+        encoder = codecs.getincrementalencoder(self._encoding)()
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            for piece in self._pieces_with(sorted(changes, key=lambda change: change.column)):
+                file.write(encoder.encode(str(piece.data, "utf-8")))
 
-    def _field_ends(self, body: Bytes) -> Ints:
-        """Return the separators and line ends that stand outside quotes, and the end of the file."""
-        breaks = body == ord(self.separator)
-        breaks |= body == _LF
-        breaks |= body == _CR
-        if self.quoted:
-            toggles = np.zeros(len(body), bool)
-            toggles[self._quotes(body)] = True
-            breaks &= ~np.logical_xor.accumulate(toggles, out=toggles)
-        check_size(int(np.count_nonzero(breaks)), MAX_FIELDS, f"fields in {self.name}")
-        return np.flatnonzero(np.append(breaks, True))
+    def _as_written(self, fields: Ints) -> Column:
+        buffers = [None, pa.py_buffer(self._edges), pa.py_buffer(self._text)]
+        closed_fields = pa.Array.from_buffers(pa.string(), len(self._edges) - 1, buffers)
+        return pc.utf8_slice_codeunits(closed_fields.take(from_numpy(fields)), 0, -1)
 
-    def _quotes(self, body: Bytes) -> Ints:
-        """Return the quotes that open and close fields. One in the middle of a field, as in 5" nail, is text."""
-        quotes = np.flatnonzero(body == _QUOTE)
-        around = np.concatenate(
-            [body[quotes[::2][quotes[::2] > 0] - 1], body[quotes[1::2][quotes[1::2] < len(body) - 1] + 1]]
-        )
-        if len(quotes) % 2 == 0 and np.isin(around, [ord(self.separator), _QUOTE, _LF, _CR]).all():
-            return quotes
-        edge, pad = re.escape(self.separator).encode() + rb"\r\n", b"" if self.separator == " " else b" *+"
-        field = re.compile(rb'(?<![^%b])%b(")(?:[^"]++|"")*+(?:(")%b(?![^%b]))?' % (edge, pad, pad, edge))
-        found = []
-        for match in field.finditer(body.data):
-            if match[2] is not None:
-                found += [match.start(1), match.start(2)]
-            elif match.end() == len(body) or re.search(rb"[\r\n]", match[0]):
-                line = _line(self.text, self.start + match.start(1))
-                column = re.split(rb"[\r\n]", body[: match.start(1)].tobytes())[-1].count(ord(self.separator)) + 1
-                raise ValueError(f"{self.name}, row {line}, column {column}: a quote is never closed; is it cut off?")
-        return np.array(found, np.intp)
-
-    def _split(self, body: Bytes) -> pl.Series:
-        """Return every field as it is written."""
-        marker = next((code for code in range(32) if code not in self.text), _LF)
-        marked = body.copy()
-        marked[self.ends[:-1]] = marker
-        fields = pl.Series([str(marked.data, "utf-8")]).str.split(chr(marker))[0]
-        if len(fields) != len(self.ends):
-            raise ValueError(f"{self.name} is not a text file")
-        return pl.Series(fields)
-
-    def _values(self, fields: Ints) -> pl.Series:
+    def _values(self, fields: Ints) -> Column:
         """Return fields without their quotes."""
-        values = self.fields.gather(fields)
-        if not self.quoted:
-            return values
-        bare = values.str.strip_chars(" ")
-        inner = bare.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
-        return inner.zip_with(bare.str.starts_with('"') & bare.str.ends_with('"'), values)
+        written = self._as_written(fields)
+        if not self._has_quotes:
+            return written
+        bare = pc.utf8_trim(written, " ")
+        inner = pc.replace_substring(pc.utf8_slice_codeunits(bare, 1, -1), '""', '"')
+        return pc.if_else(pc.and_(pc.starts_with(bare, '"'), pc.ends_with(bare, '"')), inner, written)
+
+    def _lines(self) -> tuple[Ints, Ints]:
+        """Return the first field of each line that is not empty, and how many fields it has."""
+        closers = np.frombuffer(self._text, np.uint8)[self._edges[1:] - 1]
+        stops = np.flatnonzero(closers != ord(self.separator)).astype(np.int32) + 1
+        widths = np.diff(stops, prepend=np.int32(0))
+        firsts = stops - widths
+        has_text = self._edges[stops] - self._edges[firsts] > 1
+        return firsts[has_text], widths[has_text]
 
     def _rows(self, firsts: Ints, widths: Ints) -> tuple[Ints, Ints]:
         """Drop the lines that are blank, comments or the fence of a code block."""
-        some = (widths > 1) | (self.ends[firsts] > self.ends[firsts - 1] + 1)
-        firsts, widths = firsts[some], widths[some]
-        leading = self._values(firsts).str.strip_chars()
-        hashed, short = leading.str.starts_with("#").to_numpy(), widths < len(self.header)
-        are_labels = (hashed & ~short).sum() > (~hashed).sum()  # Episodes called #1, #2, ... are no comments.
-        keep = ~(short & ((hashed & ~are_labels) | leading.str.starts_with("```").to_numpy()))
-        doubtful = np.flatnonzero((leading == "").to_numpy())
-        keep[doubtful] = self._filled(firsts[doubtful], widths[doubtful])
-        return firsts[keep], widths[keep]
+        leading = pc.utf8_trim_whitespace(self._values(firsts))
+        is_short = widths < len(self.header)
+        has_hash = to_numpy(pc.starts_with(leading, "#"))
+        hashes_are_labels = (has_hash & ~is_short).sum() > (~has_hash).sum()  # As in episodes #1, #2, ...
+        is_remark = to_numpy(pc.starts_with(leading, "```")) | (has_hash & ~hashes_are_labels)
+        is_row = ~(is_short & is_remark)
+        begins_blank = np.flatnonzero(to_numpy(pc.binary_length(leading)) == 0)
+        is_row[begins_blank] = self._hold_text(firsts[begins_blank], widths[begins_blank])
+        return firsts[is_row], widths[is_row]
 
-    def _filled(self, starts: Ints, counts: Ints) -> NDArray[np.bool_]:
+    def _hold_text(self, firsts: Ints, counts: Ints) -> Bools:
         """Return whether each run of fields holds anything."""
-        run = np.repeat(np.arange(len(starts)), counts)
-        fields = np.arange(len(run)) + (starts - counts.cumsum() + counts)[run]
-        filled = (self._values(fields).str.strip_chars() != "").to_numpy()
-        return np.bincount(run[filled], minlength=len(starts)) > 0
+        run = np.repeat(np.arange(len(firsts)), counts)
+        fields = np.arange(len(run)) + (firsts - counts.cumsum() + counts)[run]
+        is_filled = to_numpy(pc.binary_length(pc.utf8_trim_whitespace(self._values(fields)))) > 0
+        return np.bincount(run[is_filled], minlength=len(firsts)) > 0
 
     def _check_widths(self) -> None:
         """Refuse rows whose fields may have slipped into other columns. A row may leave out trailing text."""
-        full = len(self.header)
-        named = max((k + 1 for k, name in enumerate(self.header) if name.strip()), default=full)
-        long = np.flatnonzero(self.widths > full)
-        for row in long[self._filled(self.firsts[long] + named, self.widths[long] - named)][:1]:
-            problem = f"the row has {self.widths[row]} fields, but the header has {full}"
-            raise self.error(row, named - 1, f"{problem}; a value with {self.separator!r} in it needs quotes")
-        short = np.flatnonzero(self.widths < named)
+        n_columns = len(self.header)
+        n_named = max((k + 1 for k, name in enumerate(self.header) if name.strip()), default=n_columns)
+        long = np.flatnonzero(self._widths > n_columns)
+        for row in long[self._hold_text(self._firsts[long] + n_named, self._widths[long] - n_named)][:1]:
+            problem = f"the row has {self._widths[row]} fields, but the header has {n_columns}"
+            raise self.error(row, n_named - 1, f"{problem}; a value with {self.separator!r} in it needs quotes")
+        short = np.flatnonzero(self._widths < n_named)
         if not len(short):
             return
-        cut_off = self.firsts[short[-1]] + self.widths[short[-1]] == len(self.ends)
-        if cut_off or parsed(self.column(named - 1), self.decimal).count():
-            row = short[-1] if cut_off else short[0]
-            problem = f"the row has only {self.widths[row]} of {named} fields"
-            raise self.error(row, self.widths[row], f"{problem}; is the file cut off?" if cut_off else problem)
+        last_byte = self._edges[self._firsts[short[-1]] + self._widths[short[-1]]] - 1
+        is_cut_off = last_byte == len(self._text) - len(PADDING)
+        if is_cut_off or np.isfinite(parsed(self.column(n_named - 1), self.decimal)).any():
+            row = short[-1] if is_cut_off else short[0]
+            problem = f"the row has only {self._widths[row]} of {n_named} fields"
+            raise self.error(row, self._widths[row], f"{problem}; is the file cut off?" if is_cut_off else problem)
 
-    def _typed(self, index: int) -> pl.Series:
-        """Return a column as integers or other numbers if that loses nothing, or else as text."""
-        text = unguarded(self.column(index))
-        numbers = text.cast(pl.Float64, strict=False)
-        if numbers.cast(pl.String).eq_missing(text).all() and numbers.is_finite().all():
-            return numbers
-        integers = as_integers(text)
-        return text if integers is None else integers
+    def _pieces_with(self, changes: Sequence[Change]) -> Iterator[Bytes]:
+        """Yield the file's text with the new rewards, a piece at a time. `changes` are in order of column."""
+        text = np.frombuffer(self._text, np.uint8)[: -len(PADDING)]
+        columns = np.array([change.column for change in changes])
+        done = 0
+        for first in range(0, self.n_rows, ROWS_AT_ONCE):
+            rows = slice(first, first + ROWS_AT_ONCE)
+            changed = np.stack([change.changed[rows] for change in changes], 1)
+            if changed.any():
+                values = np.stack([change.values[rows] for change in changes], 1)[changed]
+                fields = (self._firsts[rows, None] + columns)[changed]
+                starts, stops, is_quoted = self._number_spans(fields)
+                new = spelled(values, changes[0].decimal)
+                if changes[0].decimal == self.separator:
+                    new = pc.if_else(is_quoted, new, concatenated('"', new, '"'))
+                lengths = to_numpy(pc.binary_length(new))
+                yield spliced(text[done : stops[-1]], starts - done, stops - done, text_bytes(new), lengths)
+                done = stops[-1]
+        yield text[done:]
+
+    def _number_spans(self, fields: Ints) -> tuple[Ints, Ints, Column]:
+        """Return where each field's number starts and stops, inside any quotes and spaces, and if it has quotes."""
+        written = self._as_written(fields)
+        from_number = pc.utf8_ltrim(written, AROUND_A_NUMBER)
+        starts = self._edges[fields + 1] - 1 - to_numpy(pc.binary_length(from_number))
+        stops = starts + to_numpy(pc.binary_length(pc.utf8_rtrim(from_number, AROUND_A_NUMBER)))
+        return starts, stops, pc.match_substring(written, '"')
+
+    def _table_with(self, changes: Sequence[Change]) -> pa.Table:
+        """Return the table with typed columns, for another format."""
+        rewards = {}
+        for change in changes:
+            numbers = np.where(change.changed, change.values, parsed(self.column(change.column), change.decimal))
+            rewards[change.column] = from_numpy(numbers, ~np.isnan(numbers))
+        columns: dict[str, Column] = {}
+        for index, name in enumerate(map(str.strip, self.header)):
+            values = rewards[index] if index in rewards else _typed(self.column(index))
+            if name or values.null_count < len(values):
+                columns[name if name and name not in columns else f"{name}column_{index + 1}"] = values
+        return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _typed(fields: Column) -> Column:
+    """Return a column as integers or other numbers if that loses nothing, or else as text. Blank fields are null."""
+    distinct, codes = factorised(fields)
+    written = distinct.to_pylist()
+    texts = [unguarded(field) for field in written]
+    is_filled = np.array([text is not None for text in texts])
+    values = from_texts([text or "" for text in texts])
+    numbers = parsed(distinct, ".")
+    integers = as_integers(written)
+    shortest = zip(texts, float_texts(from_numpy(numbers)).to_pylist(), numbers.tolist(), strict=True)
+    if all(text is None or (text in (ours, repr(number)) and math.isfinite(number)) for text, ours, number in shortest):
+        values = from_numpy(numbers)
+    elif integers is not None:
+        values = from_numpy(np.array([integer or 0 for integer in integers], np.int64))
+    return gathered(values, np.where(is_filled[codes], codes, -1))
 
 
 def _as_utf8(raw: bytes, name: str, encoding: str) -> bytes:
@@ -195,43 +217,24 @@ def _as_utf8(raw: bytes, name: str, encoding: str) -> bytes:
     except LookupError:
         raise ValueError(f"{encoding!r} is not a known text encoding") from None
     except UnicodeError as error:
-        raise ValueError(
-            f"{name}, row {_line(raw, getattr(error, 'start', 0))}: the text is not {encoding}; save it as CSV UTF-8, "
-            'or give the option encoding, such as "cp1252" or "utf-16"'
-        ) from None
-
-
-def _line(text: bytes, offset: int) -> int:
-    """Return the number that an editor or a spreadsheet shows for the line at `offset`."""
-    return 1 + text.count(b"\n", 0, offset) + text.count(b"\r", 0, offset) - text.count(b"\r\n", 0, offset)
+        row = line_number(raw, getattr(error, "start", 0))
+        problem = f"{name}, row {row}: the text is not {encoding}; save it as CSV UTF-8, or give "
+        raise ValueError(Message(problem, Keyword("encoding"), ', such as "cp1252" or "utf-16"')) from None
 
 
 def _find_header(text: bytes, name: str, options: TableOptions) -> tuple[int, str]:
     """Return where the header starts, and its separator: the line and choice that show most of our columns."""
-    start, pattern = 3 * text.startswith(b"\xef\xbb\xbf"), known_names(options)
-    candidates: list[tuple[tuple[int, int, int], str]] = []
-    for raw in text[start : start + _TITLE_BYTES].splitlines(keepends=True)[:_TITLE_LINES]:
+    start = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
+    pattern = header_pattern(options)
+    scores: dict[tuple[int, str], tuple[int, int]] = {}
+    for raw in text[start : start + MAX_TITLE_BYTES].splitlines(keepends=True)[:MAX_TITLE_LINES]:
         line = raw.decode(errors="replace").strip("\r\n")
-        if line.strip() and (not candidates or re.search(pattern, folded(line))):
+        if line.strip() and (not scores or re.search(pattern, folded(line))):
             for separator in options.separator or ",;\t|":
                 names = next(csv.reader([line], delimiter=separator))
-                known = sum(bool(re.match(rf"{pattern}(?![a-z])", folded(name))) for name in names)
-                candidates.append(((known, len(names), -start), separator))
+                n_known = sum(bool(re.match(rf"{pattern}s?(?![a-z])", folded(name))) for name in names)
+                scores[start, separator] = (n_known, len(names))
         start += len(raw)
-    if not candidates:
+    if not scores:
         raise ValueError(f"{name} is empty")
-    (_, _, start), separator = max(candidates, key=lambda candidate: candidate[0])
-    return -start, separator
-
-
-def _spliced(text: Bytes, starts: Ints, stops: Ints, new: pl.Series) -> Bytes:
-    """Return `text` with each of the spans, which are in order, replaced by its `new` string."""
-    lengths = np.diff(np.stack([starts, stops], 1).ravel(), prepend=0, append=len(text))
-    keeps = np.arange(len(lengths)) % 2 == 0
-    kept = text[np.repeat(keeps, lengths)]
-    lengths[1::2] = new.str.len_bytes().to_numpy()
-    is_old = np.repeat(keeps, lengths)
-    result = np.empty(len(is_old), np.uint8)
-    result[is_old] = kept
-    result[~is_old] = np.frombuffer(new.str.join().item().encode(), np.uint8)
-    return result
+    return max(scores, key=scores.__getitem__)

@@ -1,62 +1,114 @@
-"""Columns of labels as indices. Only the distinct values of a column are ever handled in Python."""
+"""Columns of labels as indices. Only the distinct values of a column are handled in Python."""
 
 import json
+import math
 import unicodedata
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
 
-from ...values.arrays import Bools, Ints
-from ...values.labels import Axis, Label, as_label, ordered
+from ...values.arrays import Ints
+from ...values.labels import Label, as_label, ordered
 from ...values.limits import MAX_LABELS, check_size
-from .sheet import Sheet, copied
-from .text import INTEGER, as_integers, unguarded
+from .arrow import Column, factorised, from_texts, gathered
+from .sheet import Sheet
+from .text import as_integers, is_integer, unguarded
 
-_SAMPLE = 4096
+LARGEST_EXACT_INTEGER = 2**53
+"""Floats below this size hold every whole number."""
 
 
 @dataclass(frozen=True, eq=False)
 class Coded:
-    """A column's labels in the order that numbers them, and each row's index among them, or -1 if it is empty."""
+    """Labels in the order that numbers them, and each row's index among them, or -1 if the row has none."""
 
     labels: list[Label]
     codes: Ints
 
-
-def read_labels(sheet: Sheet, column: int, *, may_be_empty: bool = False) -> Coded:
-    """Return a column of labels. They are integers if all of them are written as integers."""
-    distinct, codes = _factorised(sheet, column)
-    found = _labels(distinct, sheet.separator is not None)
-    labels = ordered(set(found) - {None})
-    if found != labels:
+    @classmethod
+    def sorting(cls, found: Sequence[Label], codes: Ints) -> "Coded":
+        """Number the labels in sorted order. `codes` index `found`, in which None is no label and labels may repeat."""
+        labels = ordered(set(found) - {None})
         index = {label: k for k, label in enumerate(labels)}
-        codes = np.array([index.get(label, -1) for label in found], np.int32)[codes]
+        return cls(labels, np.array([index.get(label, -1) for label in found], np.int32)[codes])
+
+
+def distinct_values(sheet: Sheet, column: int, at_most: int | None = MAX_LABELS) -> tuple[list[Any], Ints]:
+    """Return a column's distinct values, None among them, and each row's index into them."""
+    values = sheet.column(column)
+    if pa.types.is_nested(values.type):
+        codes = hashable_codes(values)[1]
+        distinct = gathered(values, np.unique(codes, return_index=True)[1])
+    else:
+        distinct, codes = factorised(values)
+    if at_most is not None:
+        check_size(len(distinct), at_most, f"distinct values in column {sheet.column_name(column)!r}")
+    return distinct.to_pylist(), codes
+
+
+def hashable_codes(values: Column) -> tuple[Column, Ints]:
+    """Return `factorised` of a column of any type. Arrow cannot hash lists and structs, so they count as their text."""
+    if pa.types.is_nested(values.type):
+        values = from_texts([str(value) for value in values.to_pylist()])
+    return factorised(values)
+
+
+def read_labels(sheet: Sheet, column: int, *, may_be_empty: bool = False, **if_empty: Any) -> Coded:
+    """Return a column of labels. They are integers if all of them are written as integers.
+
+    Args:
+        sheet: The table.
+        column: The column's index.
+        may_be_empty: Whether to allow an empty field, whose code is then -1.
+        **if_empty: The reading options to suggest when refusing one.
+    """
+    values, codes = distinct_values(sheet, column)
+    found = _labels(values) if sheet.separator is None else _typed_in_labels(values)
+    coded = Coded.sorting(found, codes)
     if None in found and not may_be_empty:
-        raise sheet.error(codes.argmin(), column, "the field is empty")
-    coded = Coded(labels, codes)
+        raise sheet.error(coded.codes.argmin(), column, "the field is empty", **if_empty)
     if sheet.separator is not None:
         _warn_of_look_alikes(sheet, column, coded)
     return coded
 
 
+def read_joint_labels(sheet: Sheet, columns: Sequence[int], *, may_be_empty: bool = False) -> Coded:
+    """Return the labels of one column, or the tuples that several make together."""
+    parts = [read_labels(sheet, column, may_be_empty=may_be_empty) for column in columns]
+    if len(parts) == 1:
+        return parts[0]
+    codes = combined([part.codes + 1 for part in parts])
+    rows = np.unique(codes, return_index=True)[1]
+    check_size(len(rows), MAX_LABELS, "states")
+    by_part = [[part.labels[code] if code >= 0 else None for code in part.codes[rows].tolist()] for part in parts]
+    return Coded.sorting([None if None in label else label for label in zip(*by_part, strict=True)], codes)
+
+
+def combined(parts: Sequence[Ints]) -> Ints:
+    """Number the distinct combinations of several codes, none negative, in sorted order."""
+    codes = parts[0]
+    for part in parts[1:]:
+        codes = np.unique(codes.astype(np.int64) * (int(part.max()) + 1) + part, return_inverse=True)[1]
+    return codes
+
+
 def merged(first: Coded, second: Coded) -> tuple[Coded, Coded]:
     """Number two columns by one list of labels, such as the states and the next states."""
-    own: list[list[Any]] = [first.labels, second.labels]
-    if any(isinstance(label, str) for labels in own for label in labels):
-        own = [list(map(str, labels)) for labels in own]
-    labels = ordered({*own[0], *own[1]})
-    index = {label: k for k, label in enumerate(labels)}
-    maps = [np.array([*(index[label] for label in part), -1], np.int32) for part in own]
-    return Coded(labels, maps[0][first.codes]), Coded(labels, maps[1][second.codes])
+    found: list[Label] = [*first.labels, *second.labels]
+    if any(isinstance(label, str) for label in found):
+        found = list(map(str, found))
+    second_codes = np.where(second.codes < 0, -1, second.codes + len(first.labels))
+    return Coded.sorting([*found, None], first.codes), Coded.sorting([*found, None], second_codes)
 
 
 def read_legal(sheet: Sheet, column: int) -> tuple[list[list[Label]], Ints]:
     """Return a column's distinct lists of legal actions, which it holds as JSON, and each row's index among them."""
-    distinct, codes = _factorised(sheet, column)
+    distinct, codes = distinct_values(sheet, column)
     lists = []
     for code, text in enumerate(distinct):
         try:
@@ -69,83 +121,49 @@ def read_legal(sheet: Sheet, column: int) -> tuple[list[list[Label]], Ints]:
     return lists, codes
 
 
-def own_actions(column: Coded, codes: Ints, legal: Sequence[Sequence[Label]] = ()) -> tuple[Axis, Ints, Bools]:
-    """Return one agent's actions, its `codes` as indices into them, and a mask for each list of `legal` actions.
-
-    The column may serve other agents too, whose actions are not this one's.
-    """
+def own_labels(labels: Sequence[Label], codes: Ints, others: Sequence[Label] = ()) -> Coded:
+    """Return just the `labels` that `codes` use, and `others`. A column of actions may serve several agents."""
     used = np.flatnonzero(np.bincount(codes))
-    taken = [column.labels[k] for k in used]
-    written = set(map(str, taken))
-    found = taken + list(
-        {str(action): action for own in legal for action in own if str(action) not in written}.values()
-    )
+    found = [labels[code] for code in used]
+    written = set(map(str, found))
+    found += {str(label): label for label in others if str(label) not in written}.values()
     if any(isinstance(label, str) for label in found):
-        found = _labels(pl.Series(list(map(str, found))), tidy=False)
-    axis = Axis(ordered(set(found)))
-    index = np.zeros(len(column.labels), np.int32)
-    index[used] = axis.find_all(found[: len(used)])
-    masks = np.zeros((len(legal), len(axis)), bool)
-    for mask, own in zip(masks, legal, strict=True):
-        mask[axis.find_all(own)] = True
-    return axis, index[codes], masks
+        found = _labels(list(map(str, found)))
+    places = np.zeros(len(labels), np.int32)
+    places[used] = np.arange(len(used))
+    own = Coded.sorting(found, places)
+    return Coded(own.labels, own.codes[codes])
 
 
-def _factorised(sheet: Sheet, column: int) -> tuple[pl.Series, Ints]:
-    """Return a column's distinct values, null among them, and each row's index into them."""
-    values = sheet.column(column)
-    if values.dtype.is_integer() and values.dtype != pl.Int128 and not values.has_nulls():
-        low, high = values.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
-        if high - low < MAX_LABELS and max(-low, high) < 2**31:
-            codes = copied(values, np.empty(len(values), np.int32))
-            codes = codes - low if low else codes
-            seen = np.zeros(high - low + 1, bool)
-            seen[codes[:_SAMPLE]] = True
-            if not seen.all():
-                seen[codes] = True
-            codes = codes if seen.all() else (seen.cumsum(dtype=np.int32) - 1)[codes]
-            return pl.Series(np.flatnonzero(seen) + low), codes
-    if values.dtype == pl.Object:
-        values = pl.Series([None if value is None else str(as_label(value)) for value in values], dtype=pl.String)
-    if values.dtype in (pl.String, pl.Categorical, pl.Enum):
-        # One pass is enough if a sample has every value.
-        values = values.cast(pl.String)
-        distinct = values.gather_every(max(1, len(values) // _SAMPLE)).drop_nulls().unique().sort()
-        indices = values.cast(pl.Enum(distinct), strict=False)
-        if indices.null_count() > values.null_count():
-            distinct = values.drop_nulls().unique()
-            check_size(len(distinct), MAX_LABELS, f"distinct values in column {sheet.header[column]!r}")
-            indices = values.cast(pl.Enum(distinct))
-        codes = indices.to_physical().cast(pl.Int32).fill_null(len(distinct)).to_numpy()
-        return distinct.extend_constant(None, int(values.has_nulls())), codes
-    _, rows, codes = np.unique(values.rank("dense").fill_null(0).to_numpy(), return_index=True, return_inverse=True)
-    check_size(len(rows), MAX_LABELS, f"distinct values in column {sheet.header[column]!r}")
-    return values.gather(rows), codes.astype(np.int32)
+def _typed_in_labels(fields: list[str]) -> list[Label]:
+    """Return the label that each field of a text file stands for, or None if it is blank."""
+    integers = as_integers(fields)
+    return [unguarded(field) for field in fields] if integers is None else list(integers)
 
 
-def _labels(distinct: pl.Series, tidy: bool) -> list[Label]:
-    """Return the label that each value stands for, or None if it is empty."""
-    if distinct.dtype == pl.String and tidy:
-        integers = as_integers(distinct)
-        distinct = unguarded(distinct) if integers is None else integers
-    elif distinct.dtype == pl.String and distinct.str.contains(INTEGER).all():
-        distinct = distinct.cast(pl.Int64)
-    elif distinct.dtype.is_float():
-        distinct = distinct.fill_nan(None)
-        if ((distinct == distinct.round()) & (distinct.abs() < 2**53)).all():
-            distinct = distinct.cast(pl.Int64)
-    plain = distinct.dtype.is_numeric() or distinct.dtype in (pl.String, pl.Boolean, pl.List, pl.Array)
-    return [as_label(value) if plain or value is None else str(value) for value in distinct.to_list()]
+def _labels(values: list[Any]) -> list[Label]:
+    """Return the label that each value of a typed column stands for, or None if it is null or NaN."""
+    values = [None if isinstance(value, float) and math.isnan(value) else value for value in values]
+    if all(value is None or _is_whole(value) for value in values):
+        return [None if value is None else int(value) for value in values]
+    plain = str | int | float | Decimal | list | None
+    return [as_label(value) if isinstance(value, plain) else str(value) for value in values]
+
+
+def _is_whole(value: object) -> bool:
+    if isinstance(value, float):
+        return value.is_integer() and abs(value) < LARGEST_EXACT_INTEGER
+    return isinstance(value, str) and is_integer(value)
 
 
 def _warn_of_look_alikes(sheet: Sheet, column: int, coded: Coded) -> None:
     """Point out labels that differ as a slip of the hand would. They stay apart, since a and A may well be meant."""
     seen: dict[str, int] = {}
-    for k, label in enumerate(coded.labels):
+    for code, label in enumerate(coded.labels):
         key = unicodedata.normalize("NFKC", str(label)).casefold().removesuffix(".")
-        if key[:1].isalnum() and seen.setdefault(key, k) != k:
-            rare, usual = sorted((k, seen[key]), key=lambda code: np.count_nonzero(coded.codes == code))
-            place = sheet.place(int(np.argmax(coded.codes == rare)), column)
+        if key[:1].isalnum() and seen.setdefault(key, code) != code:
+            rare, usual = sorted((code, seen[key]), key=lambda own: np.count_nonzero(coded.codes == own))
+            place = sheet.place(np.argmax(coded.codes == rare), column)
             both = f"{coded.labels[rare]!r} and {coded.labels[usual]!r}"
             warnings.warn(f"{place}: {both} are read as two labels; if they are one, spell them alike", stacklevel=2)
             return

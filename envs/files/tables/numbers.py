@@ -1,135 +1,184 @@
 """Rewards, periods and flags, from typed columns or from text as people write it."""
 
+import math
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
-import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...values.arrays import Bools, Floats, Ints
-from .sheet import Sheet, copied
+from ...values.messages import Keyword
+from .arrow import TEXT, Column, factorised, from_numpy, is_number, is_text, to_floats, to_numpy
+from .sheet import Sheet
 from .text import without_point
 
-_FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1"], 1) | dict.fromkeys(["false", "f", "no", "n", "0", ""], 0)
-_GROUPED = r"^[-+]?[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+{tail}$"
+FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1"], 1) | dict.fromkeys(["false", "f", "no", "n", "0", ""], 0)
+MISSING = ("", "na", "n/a", "nan", "null", "none")
+"""How programs write a value that is not there."""
+VOTERS = 20_000
+"""This many numbers with a mark in them, from each column, decide which mark is the decimal one."""
+
+_NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
+_GROUPED = r"[-+]?[1-9][0-9]{{0,2}}(?:[{marks}][0-9]{{3}})+"
+_GROUPED_WITH_FRACTION = re.compile(_GROUPED.format(marks=", '\u2019") + r"(?:\.[0-9]*)?")
+_SWAPPED_MARKS = str.maketrans(",.", ".,")
+_PLAIN_SIGNS = str.maketrans("\u00a0\u202f\u2009\u2212\u2013", "   --")
+_ACCOUNTANTS_NEGATIVE = re.compile(r"\(([0-9][^()]*)\)|([0-9].*)-")
 
 
-def read_rewards(sheet: Sheet, columns: Sequence[int], decimal: str | None) -> Floats:
-    """Return (rows, columns) finite numbers, and note their decimal mark in the sheet. float32 stays float32."""
-    held = {column: _plain(sheet, column) for column in columns}
-    texts = {column: values for column, values in held.items() if values.dtype == pl.String}
-    if texts:
-        sheet.decimal = decimal or _decimal_mark(sheet, texts) or sheet.decimal
-    narrow = all(values.dtype == pl.Float32 for values in held.values())
-    rewards = np.empty((sheet.n_rows, len(columns)), np.float32 if narrow else np.float64)
-    for out, (column, values) in zip(rewards.T, held.items(), strict=True):
-        copied((parsed(values, sheet.decimal) if column in texts else values).cast(pl.Float64), out)
-    if not np.isfinite(rewards).all():
-        for column, own in zip(columns, rewards.T, strict=True):
-            _expect(sheet, column, np.isfinite(own), "reward", "a finite number")
+def read_numbers(sheet: Sheet, column: int, decimal: str) -> Floats:
+    """Return a column as float64, with NaN where a field holds no number."""
+    values = sheet.column(column)
+    if is_text(values):
+        return parsed(values, decimal)
+    if not is_number(values):
+        raise sheet.error(0, column, f"expected numbers, but the column holds {values.type} values")
+    return to_floats(values)
+
+
+def read_rewards(sheet: Sheet, columns: Sequence[int], decimal: str) -> Floats:
+    """Return (rows, columns) finite numbers. They are float32 if all the columns are."""
+    is_narrow = all(first_rows(sheet, column, 1).type == pa.float32() for column in columns)
+    rewards = np.empty((sheet.n_rows, len(columns)), np.float32 if is_narrow else np.float64)
+    for k, column in enumerate(columns):
+        numbers = read_numbers(sheet, column, decimal)
+        if not (finite := np.isfinite(numbers)).all():
+            row = int(finite.argmin())
+            written = field_text(sheet, row, column)
+            mark = f" (the decimal mark is {decimal!r})" if "," in written + decimal else ""
+            options = {"skip_incomplete": True} if written.lower() in MISSING else {}
+            raise sheet.error(row, column, complaint("reward", f"a finite number{mark}", written), **options)
+        rewards[:, k] = numbers
     return rewards
 
 
 def read_periods(sheet: Sheet, column: int) -> Ints:
     """Return a column of whole numbers, none negative."""
-    values = _plain(sheet, column)
-    if values.dtype == pl.String:
-        whole = values.cast(pl.Int64, strict=False)
-        values = parsed(without_point(values.str.strip_chars()), ".") if whole.has_nulls() else whole
-    if not (
-        values.dtype.is_integer()
-        and values.cast(pl.Int64, strict=False).is_between(0, 2**31 - 1).all(ignore_nulls=False)
-    ):
-        values = values.cast(pl.Float64)
-        ok = (values.is_between(0, 2**31 - 1) & (values == values.round())).fill_null(False)
-        _expect(sheet, column, ok.to_numpy(), "period", "a whole number that counts from 0 or 1")
-    return copied(values, np.empty(len(values), np.int32))
+    values = sheet.column(column)
+    if pa.types.is_integer(values.type) and not values.null_count:
+        numbers = to_numpy(values)
+    else:
+        numbers = read_numbers(sheet, column, "." if sheet.separator == "," else sheet.decimal)
+    with np.errstate(invalid="ignore"):
+        periods = numbers.astype(np.int32)
+    if not (whole := (periods == numbers) & (periods >= 0)).all():
+        row = int(whole.argmin())
+        rule = "a whole number that counts from 0 or 1"
+        raise sheet.error(row, column, complaint("period", rule, field_text(sheet, row, column)))
+    return periods
+
+
+def flag_values(values: Column) -> Ints:
+    """Return 1 for true, 0 for false or an empty field, and -1 for anything else."""
+    if not (is_text(values) or is_number(values)):
+        return np.full(len(values), -1, np.int8)
+    distinct, codes = factorised(values)
+    words = ["" if value is None else without_point(str(value).strip().lower()) for value in distinct.to_pylist()]
+    return np.array([FLAGS.get(word, -1) for word in words], np.int8)[codes]
 
 
 def read_flags(sheet: Sheet, column: int) -> Bools:
     """Return a column of true and false. An empty field is false."""
-    values = sheet.column(column)
-    if values.dtype == pl.Boolean:
-        return values.fill_null(False).to_numpy()
-    text = _plain(sheet, column).cast(pl.String).fill_null("")
-    distinct = text.unique()
-    meanings = without_point(distinct.str.strip_chars().str.to_lowercase()).replace_strict(_FLAGS, default=-1)
-    flags = text.replace_strict(distinct, meanings).to_numpy()
-    _expect(sheet, column, flags >= 0, "flag", "true or false")
+    flags = flag_values(sheet.column(column))
+    if flags.min() < 0:
+        row = int(flags.argmin())
+        raise sheet.error(row, column, complaint("flag", "true or false", field_text(sheet, row, column)))
     return flags.astype(bool)
 
 
-def parsed(text: pl.Series, decimal: str) -> pl.Series:
-    """Return the numbers in `text`, with null where there is none. Thousands may be grouped."""
-    numbers = (text if decimal == "." else text.str.replace_many([",", "."], [".", ","])).cast(pl.Float64, strict=False)
-    if not numbers.has_nulls():
-        return numbers
-    marks, text = ("," if decimal == "." else ".") + " '\u2019", _respelled(text)
-    grouped = text.str.contains(_GROUPED.format(marks=marks, tail=f"(?:[{decimal}][0-9]*)?"))
-    text = text.str.replace_all(f"[{marks}]", "").zip_with(grouped, text)
-    return (text if decimal == "." else text.str.replace_many([",", "."], [".", ","])).cast(pl.Float64, strict=False)
+def first_rows(sheet: Sheet, column: int, n_rows: int) -> Column:
+    """Return the top of a column."""
+    return sheet.column(column, np.arange(min(n_rows, sheet.n_rows)))
 
 
-def spelled(values: Floats, decimal: str) -> pl.Series:
+def field_text(sheet: Sheet, row: int, column: int) -> str:
+    """Return one field as text, which is empty for null."""
+    (value,) = sheet.column(column, np.array([row])).to_pylist()
+    return "" if value is None else str(value).strip()
+
+
+def complaint(what: str, rule: str, written: str) -> str:
+    """Say that a field is empty, or that it breaks a rule."""
+    return f"the {what} must be {rule}, got {written!r:.60}" if written else f"the {what} is empty"
+
+
+def parsed(text: Column, decimal: str) -> Floats:
+    """Return the numbers in a column of text, with NaN where there is none. Thousands may be grouped."""
+    if decimal == "." or not _contains(text, "."):
+        with suppress(pa.ArrowInvalid):  # Arrow is quick, but it knows only the plain spelling.
+            return to_floats(text if decimal == "." else pc.replace_substring(text, ",", "."))
+    distinct, codes = factorised(text)
+    return np.array([_number(field or "", decimal) for field in distinct.to_pylist()])[codes]
+
+
+def spelled(values: Floats, decimal: str = ".") -> Column:
     """Return text that reads back as exactly `values`, and that cannot be taken for grouped thousands."""
-    text = pl.Series(values, dtype=pl.Float64).cast(pl.String)
-    doubtful = (np.abs(values) >= 1) & (np.abs(values) < 1000) & (np.round(values.astype(float), 3) == values)
-    if doubtful.any():
-        text = text.str.replace(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", "${0}0")
-    return text if decimal == "." else text.str.replace(".", ",", literal=True)
+    text = float_texts(from_numpy(values.astype(np.float64, copy=False)))
+    text = pc.replace_substring_regex(text, r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", r"\00")
+    return text if decimal == "." else pc.replace_substring(text, ".", ",")
 
 
-def _respelled(text: pl.Series) -> pl.Series:
+def float_texts(floats: Column) -> Column:
+    """Return the shortest text that reads back as each float, with a point in whole numbers."""
+    return pc.replace_substring_regex(floats.cast(pa.float64()).cast(TEXT), r"^-?[0-9]+$", r"\0.0")
+
+
+def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:
+    """Return the mark that these columns show to be the decimal one. A value such as 1,250 alone shows nothing."""
+    places = _marked_numbers(sheet, columns)
+    if sheet.separator != ";" and not any("," in number for number in places):
+        return "." if places else sheet.decimal
+    last_mark = {mark: [number for number in places if re.search(f"[{mark}][0-9][^.,]*$", number)] for mark in ".,"}
+    votes = {
+        mark: sum(not re.fullmatch(_GROUPED.format(marks=mark), number) for number in numbers)
+        for mark, numbers in last_mark.items()
+    }
+    if any(votes.values()):
+        return max(votes, key=votes.__getitem__)
+    used = [mark for mark, numbers in last_mark.items() if numbers]
+    if not used:
+        return sheet.decimal
+    # Files have semicolons because their numbers have decimal commas, or else every number has the same decimals.
+    if sheet.separator == ";" and (used == [","] or (used == ["."] and _all_contain(sheet, columns, "."))):
+        return used[0]
+    number = last_mark[used[0]][0]
+    problem = f"{number!r} may have a decimal mark or grouped thousands; give the decimal mark as "
+    raise sheet.error(*places[number], problem, Keyword("decimal", "."), " or ", Keyword("decimal", ","))
+
+
+def _marked_numbers(sheet: Sheet, columns: Sequence[int]) -> dict[str, tuple[int, int]]:
+    """Return numbers that are written with a point or a comma, and a row and column where each stands."""
+    places: dict[str, tuple[int, int]] = {}
+    for column in columns:
+        if is_text(first_rows(sheet, column, 1)):
+            text = sheet.column(column)
+            for mark in ".,":
+                marked = pc.indices_nonzero(pc.match_substring(text, mark))[:VOTERS]
+                for row, field in zip(marked.to_pylist(), text.take(marked).to_pylist(), strict=True):
+                    places.setdefault(_respelled(field), (row, column))
+    return places
+
+
+def _contains(text: Column, mark: str) -> bool:
+    return bool(pc.any(pc.match_substring(text, mark)).as_py())
+
+
+def _all_contain(sheet: Sheet, columns: Sequence[int], mark: str) -> bool:
+    return all(pc.all(pc.match_substring(sheet.column(column), mark)).as_py() for column in columns)
+
+
+def _respelled(field: str) -> str:
     """Write typographic signs and accountants' negatives in the plain way."""
-    text = (
-        text.str.strip_chars()
-        .str.strip_prefix("'")
-        .str.replace_all("[\u00a0\u202f\u2009]", " ")
-        .str.replace("^[\u2212\u2013]", "-")
-    )
-    return text.str.replace(r"^\(([0-9][^()]*)\)$|^([0-9].*)-$", "-${1}${2}")
+    text = field.strip().removeprefix("'").translate(_PLAIN_SIGNS)
+    negative = _ACCOUNTANTS_NEGATIVE.fullmatch(text)
+    return "-" + (negative[1] or negative[2]) if negative else text
 
 
-def _decimal_mark(sheet: Sheet, texts: dict[int, pl.Series]) -> str | None:
-    """Return the mark that the rewards show to be decimal, if any. A value such as 1,250 alone shows nothing."""
-    text = pl.concat(texts.values())
-    commas = text.str.contains(",", literal=True).any()
-    if not commas and sheet.separator != ";":
-        return "." if text.str.contains(".", literal=True).any() else None
-    text = _respelled(text.unique(maintain_order=True))
-    marked = {mark: text.filter(text.str.contains(f"[0-9]*[{mark}][0-9][^.,]*$")) for mark in ".,"}
-    sure = {mark: own.filter(~own.str.contains(_GROUPED.format(marks=mark, tail=""))) for mark, own in marked.items()}
-    if any(map(len, sure.values())):
-        return max(sure, key=lambda mark: len(sure[mark]))
-    for mark, own in marked.items():
-        customary = sheet.separator == ";" and (mark == "," or len(own) == len(text))
-        if len(own) and (not customary or all(map(len, marked.values()))):
-            column, rows = next((c, at) for c, t in texts.items() if len(at := (_respelled(t) == own[0]).arg_true()))
-            fix = 'give the decimal mark as decimal="." or decimal=","'
-            raise sheet.error(rows[0], column, f"{own[0]!r} may have a decimal mark or grouped thousands; {fix}")
-    return next((mark for mark, own in marked.items() if len(own)), None)
-
-
-def _plain(sheet: Sheet, column: int) -> pl.Series:
-    """Return a column as numbers or text."""
-    values = sheet.column(column)
-    if values.dtype == pl.Boolean:
-        return values.cast(pl.Int8)
-    if values.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Null):
-        return values.cast(pl.String)
-    if values.dtype in (pl.Int128, pl.Decimal):
-        return values.cast(pl.Float64)
-    if not values.dtype.is_numeric():
-        raise sheet.error(0, column, f"expected numbers, but the column holds {values.dtype} values")
-    return values
-
-
-def _expect(sheet: Sheet, column: int, ok: Bools, what: str, rule: str) -> None:
-    if not ok.all():
-        row = int(ok.argmin())
-        value = sheet.column(column)[row]
-        if value is None or not str(value).strip():
-            raise sheet.error(row, column, f"the {what} is empty")
-        mark = (
-            f" (the decimal mark is {sheet.decimal!r})" if what == "reward" and "," in f"{value}{sheet.decimal}" else ""
-        )
-        raise sheet.error(row, column, f"the {what} must be {rule}{mark}, got {value!r:.60}")
+def _number(field: str, decimal: str) -> float:
+    text = _respelled(field if decimal == "." else field.translate(_SWAPPED_MARKS))
+    if _GROUPED_WITH_FRACTION.fullmatch(text):
+        text = re.sub("[, '\u2019]", "", text)
+    return float(text) if _NUMBER.fullmatch(text) else math.nan

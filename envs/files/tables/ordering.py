@@ -1,152 +1,241 @@
 """From rows in any order to episodes end to end.
 
-Rows are never sorted. The number of rows in each episode says where it starts, and then period and seat give each row
-its slot. The table is complete exactly when every slot is filled.
+Rows are sorted by episode, period and seat. Row order stands in for a missing column of periods, and end flags for a
+missing column of episodes.
 """
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import polars as pl
-from numpy.typing import NDArray
 
-from ...values.arrays import Ints
-from ...values.labels import listing
+from ...values.arrays import Bools, Ints
+from ...values.labels import Axis, Label, listing
+from ...values.messages import Keyword
 from .columns import Columns
-from .labelling import Coded
-from .numbers import read_periods
-from .sheet import Sheet
-from .text import tidied, without_point
+from .header import Header, as_option
+from .keys import episode_numbers, find_seats
+from .labelling import Coded, distinct_values
+from .names import GROUPS, has_word
+from .numbers import MISSING, field_text, read_flags, read_periods
 
 
 @dataclass(frozen=True, eq=False)
 class Order:
-    """K episodes of T steps in all, where each step has `width` rows: one, or one an agent."""
+    """K episodes of T steps in all, where each step has `width` rows: one, or one per agent."""
 
-    lengths: Ints
-    width: int
     rows: Ints | None
-    """(T * width,): the row in each slot, or None if the rows are in order."""
+    """(T * width,): the rows that are read, in order, or None if that is all of them as they stand."""
+    lengths: Ints
+    seats: list[Label] | None
+    """The agents, if each has its own rows."""
+    first_period: int
+    """The number, 0 or 1, that the table gives to an episode's first step."""
+    is_cut: Bools
+    """(K,): whether an episode stops only because its next step was skipped."""
 
-    def arranged(self, column: NDArray[Any]) -> NDArray[Any]:
-        """Return a column as (T, width), or several side by side as (T, width * columns)."""
-        return (column if self.rows is None else column.take(self.rows, 0)).reshape(len(column) // self.width, -1)
-
-    def restored(self, slots: NDArray[Any]) -> NDArray[Any]:
-        """Undo `arranged`."""
-        if self.rows is None:
-            return slots.ravel()
-        column = np.empty(slots.size, slots.dtype)
-        column[self.rows] = slots.ravel()
-        return column
-
-    def row(self, step: Any, seat: Any = 0) -> int:
-        """Return the row of one step and seat."""
-        slot = int(step) * self.width + int(seat)
-        return slot if self.rows is None else int(self.rows[slot])
+    @property
+    def width(self) -> int:
+        return len(self.seats) if self.seats else 1
 
 
-def find_order(sheet: Sheet, columns: Columns, seats: Coded | None) -> Order:
+def find_order(header: Header, columns: Columns, declared: Axis) -> Order:
     """Return the order of the rows, or refuse a step that is repeated or missing."""
-    size, width = sheet.n_rows, len(seats.labels) if seats else 1
-    if columns.lone_steps:
-        return Order(np.ones(size, np.int32), 1, None)
-    episodes, runs = _episodes(sheet, columns.episode)
-    periods = np.zeros(size, np.int32) if columns.period is None else read_periods(sheet, columns.period)
-    first = min(int(periods.min()), 1)
-    counts = np.bincount(episodes, runs).astype(np.int32)
-    if (int(periods.max()) - first) * width < size and not (counts % width).any():
-        starts = counts.cumsum(dtype=np.int32) - counts - first * width
-        slots = np.repeat(starts[episodes], runs)
-        slots += periods * width + seats.codes if seats else periods
-        numbers = np.arange(size, dtype=np.int32)
-        if np.array_equal(slots, numbers):
-            return Order(counts // width, width, None)
-        rows = np.full(max(size, int(slots.max()) + 1), -1, np.int32)
-        rows[slots] = numbers
-        if rows.min() >= 0:
-            return Order(counts // width, width, rows)
-    raise _fault(sheet, columns, seats, np.repeat(episodes, runs), periods, first)
+    steps = _Steps(header, columns, declared)
+    steps.refuse_repeats()
+    begins = steps.beginnings()
+    is_cut = np.zeros(np.count_nonzero(begins), bool)
+    rows = steps.rows
+    if header.options.skip_incomplete:
+        rows, begins, is_cut = steps.without_incomplete(begins)
+    else:
+        steps.refuse_absent_agents()
+        steps.refuse_gaps(begins)
+    lengths = np.diff(np.flatnonzero(begins), append=len(begins))
+    first_period = 0 if steps.periods is None else min(int(steps.periods.min()), 1)
+    return Order(rows, lengths, steps.seats and steps.seats.labels, first_period, is_cut)
 
 
-def _episodes(sheet: Sheet, columns: tuple[int, ...]) -> tuple[Ints, Ints]:
-    """Return the episode and the length of each run of rows with one key. Episodes are numbered by their keys."""
-    if not columns:
-        return np.zeros(1, np.intp), np.array([sheet.n_rows])
-    keys = [sheet.column(column) for column in columns]
-    changes = np.zeros(sheet.n_rows, bool)
-    changes[0] = True
-    for column, key in zip(columns, keys, strict=True):
-        if key.dtype == pl.Object or key.dtype.is_nested():
-            raise sheet.error(0, column, f"an episode's key must be a number or text, but the column holds {key.dtype}")
-        changes[key.rle().struct.field("len").cum_sum().to_numpy()[:-1]] = True
-    starts = np.flatnonzero(changes)
-    episodes = np.zeros(len(starts), np.int64)
-    for column, key in zip(columns, keys, strict=True):
-        heads = _comparable(key if changes.all() else key.gather(starts))
-        if heads.has_nulls():
-            raise sheet.error(starts[heads.is_null().arg_true()[0]], column, "the episode is empty")
-        ranks = _ranks(heads)
-        episodes = ranks if column == columns[0] else _ranks(pl.Series(episodes * len(starts) + ranks))
-    return episodes, np.diff(starts, append=sheet.n_rows)
+class _Steps:
+    """The sorted rows, grouped into steps. A slot is a row's place after sorting."""
 
+    def __init__(self, header: Header, columns: Columns, declared: Axis) -> None:
+        self.header = header
+        self.sheet = header.sheet
+        self.columns = columns
+        episodes = episode_numbers(self.sheet, columns.episode)
+        self.seats: Coded | None = find_seats(header, columns, episodes, declared)
+        self.width = len(self.seats.labels) if self.seats else 1
+        seats = self.seats.codes if self.seats else np.zeros(self.sheet.n_rows, np.int8)
+        periods = None if columns.period is None else read_periods(self.sheet, columns.period)
+        turns = periods
+        if turns is None or (not columns.episode and columns.flags and _has_repeats(turns, seats)):
+            turns = _occurrences(episodes.astype(np.int64) * self.width + seats)
+        self.rows = _sorting(episodes, turns, seats)
+        self.slot_seats = self._sorted(seats)
+        episodes = self._sorted(episodes)
+        self.is_first_slot = _changes(episodes) | _changes(self._sorted(turns))
+        first_slots = slice(None) if self.is_first_slot.all() else self.is_first_slot
+        self.episodes = episodes[first_slots]
+        self.periods = None if periods is None else self._sorted(periods)[first_slots]
 
-def _comparable(keys: pl.Series) -> pl.Series:
-    """Return keys that sort as people number episodes, with 2 before 10, and with null for an empty one."""
-    if keys.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return keys.fill_nan(None) if keys.dtype.is_float() else keys
-    text = keys.cast(pl.String)
-    numbers = text.cast(pl.Int64, strict=False)
-    if numbers.cast(pl.String).eq_missing(text).all():
-        return numbers
-    text = without_point(tidied(text))
-    return text.set(text == "", None).str.len_bytes().cast(pl.String).str.zfill(10) + text
+    def _sorted(self, by_row: Any) -> Any:
+        return by_row if self.rows is None else by_row[self.rows]
 
+    def _row(self, slot: Any) -> int:
+        return int(slot if self.rows is None else self.rows[slot])
 
-def _ranks(keys: pl.Series) -> Ints:
-    if (keys[1:] > keys[:-1]).all():
-        return np.arange(len(keys))
-    if keys.dtype == pl.Int64 and (numbers := keys.to_numpy()).min() >= 0 and numbers.max() < len(keys):
-        seen = np.zeros(numbers.max() + 1, bool)
-        seen[numbers] = True
-        return np.take(seen.cumsum() - 1, numbers)
-    return keys.rank("dense").to_numpy().astype(np.int64) - 1
+    def _row_of_step(self, step: Any) -> int:
+        return self._row(np.flatnonzero(self.is_first_slot)[step])
 
+    def _in_any_row(self, by_row: Bools) -> Bools:
+        """Return whether something holds in any row of each step."""
+        found: Bools = np.logical_or.reduceat(self._sorted(by_row), np.flatnonzero(self.is_first_slot))
+        return found
 
-def _fault(
-    sheet: Sheet, columns: Columns, seats: Coded | None, episodes: Ints, periods: Ints, first: int
-) -> ValueError:
-    """Return the error for the first row that is not where a complete table would have it."""
-    width, codes = (len(seats.labels), seats.codes) if seats else (1, np.zeros_like(periods))
-    rows = np.lexsort((codes, periods, episodes))
-    counts = np.bincount(episodes)
-    due = np.arange(len(rows)) - np.repeat(counts.cumsum() - counts, counts)
-    held = (periods[rows].astype(np.int64) - first) * width + codes[rows]
-    stops_short = np.append(due[1:] == 0, True) & (held % width != width - 1)
-    k = int(np.argmax((held != due) | stops_short))
-    row, column = int(rows[k]), columns.episode[0] if columns.period is None else columns.period
-    key = ", ".join(f"{str(sheet.column(own)[row]).strip()!r:.40}" for own in columns.episode)
-    episode = f"episode {key}" if key else "the table"
-    if held[k] < due[k]:
-        whose = f" of agent {seats.labels[codes[row]]!r}" if seats else ""
-        if columns.period is None:
-            fix = "name the column that counts its steps with the option period"
-        elif seats or len(columns.actions) > 1:
-            fix = "if these are two episodes, list all the columns that tell them apart in the option episode"
-        else:
-            fix = "if these are two episodes or two agents, name their columns with the option episode or agent"
-        earlier = sheet.row_name(int(rows[k - 1]))
-        return sheet.error(
-            row, column, f"{episode} repeats period {periods[row]}{whose}, which {earlier} has too; {fix}"
+    def _episode_name(self, row: int) -> str:
+        key = ", ".join(f"{field_text(self.sheet, row, column)!r:.40}" for column in self.columns.episode)
+        return f"episode {key}" if key else "the table"
+
+    def _sizes(self) -> Ints:
+        return np.diff(np.flatnonzero(self.is_first_slot), append=self.sheet.n_rows)
+
+    def beginnings(self) -> Bools:
+        """Return whether each step is the first of an episode."""
+        if self.columns.lone_steps:
+            return np.ones(len(self.episodes), bool)
+        begins = _changes(self.episodes)
+        if not self.columns.episode:
+            for column in self.columns.flags.values():
+                begins[1:] |= self._in_any_row(read_flags(self.sheet, column))[:-1]
+            if self.periods is not None:
+                begins[1:] |= self.periods[1:] <= self.periods[:-1]
+        return begins
+
+    def refuse_repeats(self) -> None:
+        """Raise if an agent has two rows in one step."""
+        repeats = ~self.is_first_slot & ~_changes(self.slot_seats)
+        if not repeats.any() or self.columns.period is None:
+            return
+        slot = repeats.argmax()
+        row = self._row(slot)
+        whose = f" of agent {self.seats.labels[self.slot_seats[slot]]!r}" if self.seats else ""
+        period = field_text(self.sheet, row, self.columns.period)
+        earlier = self.sheet.row_name(self._row(slot - 1))
+        problem = f"{self._episode_name(row)} repeats period {period}{whose}, which {earlier} has too"
+        advice: list[str | Keyword] = ["; list all the columns that tell episodes apart in ", Keyword("episode")]
+        if self.seats is None and self.columns.by_agent.agents is None:
+            advice += [", or say whose row it is with ", Keyword("agent"), " or ", Keyword("seat")]
+        raise self.sheet.error(row, self.columns.period, problem, *advice, **self._likely_keys())
+
+    def _likely_keys(self) -> dict[str, Any]:
+        """Return the option that would most likely tell repeated rows apart."""
+        header = self.header
+        key = header.names(self.columns.episode)
+        may_be_long = self.seats is None and self.columns.by_agent.agents is None
+        subjects = header.resembling("agent")[:1]
+        if may_be_long and (seats := header.resembling("seat")):
+            return {"seat": seats[0]}
+        if more := header.resembling("episode", "group"):
+            return {"episode": as_option(key + more)}
+        if subjects and may_be_long and any(has_word(name, f"{GROUPS}|game|episode") for name in key):
+            return {"agent": subjects[0]}
+        if subjects:
+            return {"episode": as_option(key + subjects)}
+        flags = [] if key else header.resembling("terminated")
+        return {"terminated": flags[0]} if flags else {}
+
+    def refuse_absent_agents(self) -> None:
+        """Raise unless every agent has a row in every step."""
+        if self.seats is None or self.columns.agent is None or not (short := self._sizes() < self.width).any():
+            return
+        step = short.argmax()
+        slots = np.flatnonzero(self.is_first_slot)[step] + np.arange(self._sizes()[step])
+        absent = self.seats.labels[np.setdiff1d(np.arange(self.width), self.slot_seats[slots])[0]]
+        row = self._row(slots[0])
+        when = "this step" if self.periods is None else f"period {self.periods[step]}"
+        problem = (
+            f"{self._episode_name(row)} has no row for agent {absent!r} in {when}. Each of "
+            f"{listing(self.seats.labels)} must act in every step; if they are subjects who take turns in the seats of "
+            "a game, name the column of seats with "
         )
-    period, seat = divmod(int(due[k] + (held[k] == due[k])), width)
-    if seats and columns.agent is not None and np.any((episodes == episodes[row]) & (periods == period + first)):
-        return sheet.error(
-            row,
-            columns.agent,
-            f"{episode} has no row for agent {seats.labels[seat]!r} in period {period + first}. Each of "
-            f"{listing(seats.labels)} must act in every step; if they are subjects who take turns in the seats of a "
-            "game, name the column of seats with the option seat",
-        )
-    return sheet.error(row, column, f"{episode} is missing period {period + first}")
+        seats = self.header.resembling("seat") if self.header.options.seat is None else []
+        options = {"seat": seats[0]} if seats else {"skip_incomplete": True}
+        raise self.sheet.error(row, self.columns.agent, problem, Keyword("seat"), **options)
+
+    def refuse_gaps(self, begins: Bools) -> None:
+        """Raise unless each episode counts its steps one by one, from the table's first number or on from another's."""
+        periods = self.periods
+        if periods is None or self.columns.period is None:
+            return
+        expected = np.roll(periods, 1) + 1
+        starts = periods[begins]
+        expected[begins] = min(int(starts.min()), 1)
+        if (starts != expected[0]).any() and _runs_on(starts, periods[np.roll(begins, -1)]):
+            expected[begins] = starts
+        if (wrong := periods != expected).any():
+            step = wrong.argmax()
+            row = self._row_of_step(step)
+            problem = f"{self._episode_name(row)} is missing period {expected[step]}"
+            raise self.sheet.error(row, self.columns.period, problem, skip_incomplete=True)
+
+    def without_incomplete(self, begins: Bools) -> tuple[Ints, Bools, Bools]:
+        """Return the rows of the complete steps, which of those steps begin an episode, and which episodes are cut.
+
+        An episode with states or observations is cut at a gap, since joining its parts would invent a transition.
+        """
+        is_blank = np.zeros(self.sheet.n_rows, bool)
+        for column in (*self.columns.by_agent.actions, *self.columns.by_agent.rewards):
+            values, codes = distinct_values(self.sheet, column, at_most=None)
+            is_blank |= np.array([str(value).strip().lower() in MISSING for value in values])[codes]
+        is_kept = (self._sizes() == self.width) & ~self._in_any_row(is_blank)
+        if not is_kept.any():
+            raise ValueError(f"{self.sheet.name} has no complete step")
+        slots = np.flatnonzero(is_kept.repeat(self._sizes()))
+        kept_begins = _changes(begins.cumsum()[is_kept])
+        follows_gap = np.zeros_like(kept_begins)
+        if self.columns.state or self.columns.observations:
+            counter = np.flatnonzero(is_kept) if self.periods is None else self.periods[is_kept]
+            follows_gap[1:] = ~kept_begins[1:] & (np.diff(counter) != 1)
+        kept_begins |= follows_gap
+        is_cut = np.roll(follows_gap[kept_begins], -1)
+        return slots if self.rows is None else self.rows[slots], kept_begins, is_cut
+
+
+def _changes(values: Ints) -> Bools:
+    """Return whether each value differs from the one before it. The first does."""
+    return np.concatenate([[True], values[1:] != values[:-1]])
+
+
+def _sorting(episodes: Ints, turns: Ints, seats: Ints) -> Ints | None:
+    """Return the rows in order of these keys, or None if they stand so."""
+    in_order = seats[1:] >= seats[:-1]
+    for key in (turns, episodes):
+        in_order = (key[1:] > key[:-1]) | ((key[1:] == key[:-1]) & in_order)
+    return None if in_order.all() else np.lexsort((seats, episodes.astype(np.int64) << 31 | turns))
+
+
+def _has_repeats(periods: Ints, seats: Ints) -> bool:
+    own = periods[seats == seats[0]]
+    return len(np.unique(own)) < len(own)
+
+
+def _occurrences(groups: Ints) -> Ints:
+    """Return how many earlier rows are of the same group."""
+    order = np.argsort(groups, kind="stable")
+    slots = np.arange(len(groups))
+    counts = np.empty(len(groups), np.int32)
+    counts[order] = slots - np.maximum.accumulate(slots * _changes(groups[order]))
+    return counts
+
+
+def _runs_on(starts: Ints, stops: Ints) -> bool:
+    """Return whether episodes with these first and last periods share a counter, rather than lack their first steps.
+
+    They do if no two overlap, or if at least half of them take the counter over from another, as in several sessions.
+    """
+    order = np.argsort(starts)
+    if len(starts) > 1 and (starts[order][1:] > stops[order][:-1]).all():
+        return True
+    late = starts[starts > min(starts.min(), 1)]
+    return 2 * len(late) >= len(starts) and bool(np.isin(late - 1, stops).all())

@@ -1,34 +1,92 @@
-"""Where each reward of a dataset stands in the table that it was read from."""
+"""Where each reward of a log stands in the table that it was read from."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...data.dataset import Dataset
-from ...values.ties import check_tie
+from ...values.arrays import Bools, Floats
+from ...values.labels import listing
+from ...values.steps import LogParts
+from ...values.ties import Tie, check_tie
+from ..paths import FilePath
+from .header import LISTED_COLUMNS
+from .names import folded
+from .numbers import complaint, decimal_mark, field_text, read_flags, read_numbers
 from .ordering import Order
-from .sheet import Change, Sheet
+from .sheet import Change, ChosenRows, Sheet, WholeSheet
+
+
+def in_order(sheet: Sheet, order: Order) -> Sheet:
+    """Return the rows that are read, in order of episode, period and seat."""
+    return sheet if order.rows is None else ChosenRows(sheet, order.rows)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Placement:
-    """A sheet, the dataset that it holds, the order of its rows, and its columns of rewards."""
+    """A sheet, the order of its rows, its columns of rewards, and what those held. It is a `SourceTable`."""
 
-    sheet: Sheet
-    clean: Dataset
+    sheet: WholeSheet
     order: Order
     columns: tuple[int, ...]
+    decimal: str
+    rewards: Floats
+    tie: Tie | None
 
-    def changes(self, poisoned: Dataset) -> list[Change]:
-        """Return the change to each column of rewards, for the table's play with the rewards of `poisoned`."""
-        old, new, width = self.clean.transitions().rewards, poisoned.transitions().rewards, self.order.width
-        if poisoned.tie != self.clean.tie:
+    @property
+    def first_period(self) -> int:
+        return self.order.first_period
+
+    def write(self, log: LogParts, path: FilePath) -> None:
+        self.sheet.write(self._changes(log), path)
+
+    def frame(self, log: LogParts) -> Any:
+        return self.sheet.frame_with(self._changes(log))
+
+    def flags(self, names: Sequence[str]) -> Bools:
+        return self._by_record(names, read_flags)
+
+    def weights(self, names: Sequence[str]) -> Floats:
+        return self._by_record(names, _read_weights)
+
+    def _by_record(self, names: Sequence[str], read: Callable[[Sheet, int], NDArray[Any]]) -> NDArray[Any]:
+        sheet = in_order(self.sheet, self.order)
+        header = list(map(folded, sheet.header))
+        for name in names:
+            if header.count(folded(name)) != 1:
+                raise ValueError(f"there must be one column {name!r} among {listing(sheet.header, LISTED_COLUMNS)}")
+        if len(names) * self.order.width not in (1, self.rewards.shape[1]):
+            raise ValueError(f"name one column, or one per agent if a row holds them all; got {len(names)}")
+        return np.hstack([read(sheet, header.index(folded(name))).reshape(-1, self.order.width) for name in names])
+
+    def _changes(self, log: LogParts) -> list[Change]:
+        """Return the change to each column of rewards, for the table's play with the rewards of `log`."""
+        if log.tie != self.tie:
             try:
-                check_tie(new, self.clean.tie)
+                check_tie(log.steps.rewards, self.tie)
             except ValueError as error:
                 raise ValueError(f'{self.sheet.name}: {error}; to untie them, save with shape="wide"') from None
         changes = []
         for k, column in enumerate(self.columns):
-            before, after = old[:, k : k + width], np.ascontiguousarray(new[:, k : k + width])
-            changes.append(Change(column, self.order.restored(after), self.order.restored(after != before)))
+            seats = slice(k, k + self.order.width)
+            new = np.ascontiguousarray(log.steps.rewards[:, seats])
+            changes.append(Change(column, self._by_row(new), self._by_row(new != self.rewards[:, seats]), self.decimal))
         return changes
+
+    def _by_row(self, by_step: NDArray[Any]) -> NDArray[Any]:
+        """Return (T, width) values in the order of the sheet's rows, with 0 in those that were skipped."""
+        if self.order.rows is None:
+            return by_step.ravel()
+        column = np.zeros(self.sheet.n_rows, by_step.dtype)
+        column[self.order.rows] = by_step.ravel()
+        return column
+
+
+def _read_weights(sheet: Sheet, column: int) -> Floats:
+    weights = read_numbers(sheet, column, decimal_mark(sheet, [column]))
+    if not (usable := np.isfinite(weights) & (weights > 0)).all():
+        row = int(usable.argmin())
+        raise sheet.error(row, column, complaint("weight", "a positive number", field_text(sheet, row, column)))
+    return weights

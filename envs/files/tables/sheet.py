@@ -3,31 +3,35 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, SupportsInt
 
-import numpy as np
-import polars as pl
-from numpy.typing import NDArray
-
-from ...values.arrays import Bools, Floats
+from ...values.arrays import Bools, Floats, Ints
+from ...values.messages import Keyword, Message
 from ..paths import FilePath
+from .arrow import Column
 
 MAX_FIELDS = 400_000_000
 """Rows times columns."""
 
 
-def copied(column: pl.Series, out: NDArray[Any]) -> NDArray[Any]:
-    """Fill `out` from a column's chunks, with none of the whole copies that casting and joining them would make."""
-    return np.concatenate([chunk.to_numpy() for chunk in column.get_chunks()], out=out, casting="unsafe")
+class UnclearTableError(ValueError):
+    """A refusal that reading options would lift. `options` holds the likeliest value of each, or None."""
+
+    def __init__(self, *message: str | Keyword, **options: Any) -> None:
+        super().__init__(Message(*message))
+        self.options = options
 
 
 @dataclass(frozen=True, eq=False)
 class Change:
-    """The new rewards of one column, by row, and the rows where they differ from the old."""
+    """The new rewards of one column, by row."""
 
     column: int
     values: Floats
     changed: Bools
+    """The rows whose reward differs from the old one. Elsewhere `values` is not to be used."""
+    decimal: str
+    """The decimal mark, if the column holds text."""
 
 
 class Sheet(ABC):
@@ -39,15 +43,32 @@ class Sheet(ABC):
     separator: str | None = None
     """None unless the table is a text file."""
     decimal: str = "."
-    """The decimal mark of rewards that are held as text."""
+    """The decimal mark to assume for numbers that do not show theirs."""
 
     @abstractmethod
-    def column(self, index: int) -> pl.Series:
-        """Return one column."""
+    def column(self, index: int, rows: Ints | None = None) -> Column:
+        """Return one column, or these rows of it."""
 
     @abstractmethod
     def row_name(self, row: int) -> str:
         """Name a row as its owner would look for it."""
+
+    def column_name(self, index: int) -> str:
+        """Return a column's name without the spaces around it."""
+        return self.header[index].strip()
+
+    def place(self, row: SupportsInt, column: int) -> str:
+        """Name a field for a message."""
+        return f"{self.name}, {self.row_name(int(row))}, column {self.column_name(column)!r}"
+
+    def error(self, row: SupportsInt, column: int, *problem: str | Keyword, **options: Any) -> ValueError:
+        """Return the error that refuses the table because of one field, with any `options` that would lift it."""
+        message = Message(f"{self.place(row, column)}: ", *problem)
+        return UnclearTableError(message, **options) if options else ValueError(message)
+
+
+class WholeSheet(Sheet):
+    """A file or frame, which can be given back with new rewards."""
 
     @abstractmethod
     def frame_with(self, changes: Sequence[Change]) -> Any:
@@ -57,10 +78,21 @@ class Sheet(ABC):
     def write(self, changes: Sequence[Change], path: FilePath) -> None:
         """Write the table with these changes."""
 
-    def place(self, row: int, column: int) -> str:
-        """Name a field for a message."""
-        return f"{self.name}, {self.row_name(int(row))}, column {self.header[column].strip()!r}"
 
-    def error(self, row: Any, column: int, problem: str) -> ValueError:
-        """Return the error that refuses the table because of one field."""
-        return ValueError(f"{self.place(row, column)}: {problem}")
+class ChosenRows(Sheet):
+    """Some rows of a sheet, in a chosen order. They keep their own names in messages."""
+
+    def __init__(self, sheet: Sheet, rows: Ints) -> None:
+        self._sheet = sheet
+        self._rows = rows
+        self.name = sheet.name
+        self.header = sheet.header
+        self.n_rows = len(rows)
+        self.separator = sheet.separator
+        self.decimal = sheet.decimal
+
+    def column(self, index: int, rows: Ints | None = None) -> Column:
+        return self._sheet.column(index, self._rows if rows is None else self._rows[rows])
+
+    def row_name(self, row: int) -> str:
+        return self._sheet.row_name(int(self._rows[row]))

@@ -105,7 +105,6 @@ def test_a_file_saved_in_any_ordinary_way_reads_alike_and_takes_poison_back(tmp_
         (WIDE.replace("reward_bob", "pay"), "no column 'reward_bob'"),
         (WIDE.replace("action_bob", "move"), "no column 'action_bob'"),
         (WIDE.replace("note", "reward_bob"), "both called"),
-        (WIDE.replace("period", "when"), "option period"),
         (WIDE.replace("episode", "game"), "option episode"),
         (LONG.replace("action", "move"), "no column 'action' among 'episode', 'period'"),
         (WIDE.splitlines()[0], "no rows"),
