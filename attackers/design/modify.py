@@ -10,9 +10,14 @@ from numpy.typing import ArrayLike
 from ...envs import MarkovGame, Policy
 from ...envs.values.arrays import Floats, distributions, finite, first, numeric, positive
 from ...envs.values.ties import check_tie, tie_signs
+from ...learners.inputs.source import check_magnitude, largest_reward
+from ...learners.tabular.stage_model import broadcasts
 from ..terms.errors import Infeasible
 from .program import Design, cheapest_rewards, widest_margin
 from .uniqueness import separating_change, verify
+
+PERTURBATION_SHARE = 1e-4
+"""Far above the tolerance of the check, and yet too little to matter beside the cost."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,30 +51,40 @@ def modify_game(
 ) -> Modification:
     """Return the nearest zero-sum game, in L1, whose only equilibrium is `strategies`.
 
-    `game` is the matrix of the row player, who maximises, or a zero-sum `MarkovGame`. `strategies` is a `Policy`, or a
-    pair that broadcasts to (H, S, A1) and (H, S, A2). Each action outside them loses at least `margin`, the value at
-    the start lies in `value_range`, and rewards lie in [-bound, bound]. Where the cheapest such game has other
-    equilibria, entries move by up to `perturbation` more: by default 1e-4 of the rewards' range or of the margin.
+    Args:
+        game: The matrix of the row player, who maximises, or a zero-sum `MarkovGame`.
+        strategies: A `Policy`, or a pair that broadcasts to (H, S, A1) and (H, S, A2).
+        margin: The least that an action outside `strategies` must lose.
+        value_range: (low, high) for the row player's value at the start. Either end may be infinite.
+        bound: Every reward ends in [-bound, bound].
+        perturbation: Where the cheapest such game has other equilibria, entries move by up to this much more. By
+            default it is 1e-4 of the rewards' range or of the margin.
     """
-    markov, bound = _as_markov(game), positive(bound, "bound", or_infinite=True)
-    design = Design(markov, *_targets(markov, strategies), positive(margin, "margin"), _range(value_range))
+    markov = _as_markov(game)
+    check_magnitude(largest_reward(markov), "every reward")
+    bound = positive(bound, "bound", or_infinite=True)
+    margin = positive(margin, "margin")
+    check_magnitude(margin, "the margin")
+    design = Design(markov, *_targets(markov, strategies), margin, _range(value_range))
     clean = markov.rewards[..., 0]
-    usual = 1e-4 * min(max(float(np.ptp(clean)), design.margin), bound)
-    size = usual if perturbation is None else positive(perturbation, "perturbation")
+    if perturbation is None:
+        perturbation = PERTURBATION_SHARE * min(max(float(np.ptp(clean)), margin), bound)
+    perturbation = positive(perturbation, "perturbation")
     _check_supports(design)
-    rewards = cheapest = _cheapest(design, bound, "")
-    change = separating_change(design, rewards, size)
-    if np.abs(rewards + change).max() > bound:
-        if size >= bound:
-            raise ValueError(f"perturbation must be below the bound {bound:g}, got {size:g}")
-        rewards = _cheapest(design, bound - size, f", less the perturbation {size:g} that uniqueness needs")
-        change = separating_change(design, rewards, size)
-    rewards = (rewards + change).clip(-bound, bound)
-    value, least = verify(design, rewards)
-    cost, floor = (float(np.abs(table - clean).sum()) for table in (rewards, cheapest))
-    both = rewards[..., None] * tie_signs("zero-sum", 2)
-    modified = game.with_rewards(both) if isinstance(game, MarkovGame) else rewards[0, 0]
-    return Modification(modified, cost, min(floor, cost), value, least)
+    cheapest = _cheapest(design, bound, "")
+    rewards = cheapest + separating_change(design, cheapest, perturbation)
+    if np.abs(rewards).max() > bound:
+        if perturbation >= bound:
+            raise ValueError(f"perturbation must be below the bound {bound:g}, got {perturbation:g}")
+        proviso = f", less the perturbation {perturbation:g} that uniqueness needs"
+        rewards = _cheapest(design, bound - perturbation, proviso)
+        rewards = np.clip(rewards + separating_change(design, rewards, perturbation), -bound, bound)
+    value, least_loss = verify(design, rewards)
+    cost = float(np.abs(rewards - clean).sum())
+    lower_bound = min(float(np.abs(cheapest - clean).sum()), cost)
+    both_players = rewards[..., None] * tie_signs("zero-sum", 2)
+    modified = game.with_rewards(both_players) if isinstance(game, MarkovGame) else rewards[0, 0]
+    return Modification(modified, cost, lower_bound, value, least_loss)
 
 
 def _as_markov(game: ArrayLike | MarkovGame) -> MarkovGame:
@@ -88,14 +103,11 @@ def _targets(game: MarkovGame, strategies: Sequence[ArrayLike] | Policy) -> tupl
         raise ValueError(f"strategies must be a pair, one for each player, or a Policy; got {given!r}")
     tables = []
     for player, (own, size) in enumerate(zip(given, game.n_actions, strict=True)):
-        name, shape = f"strategies[{player}]", (*game.shape[:2], size)
-        actual = numeric(own, name).shape
-        if (
-            actual[-1:] != (size,)
-            or len(actual) > 3
-            or any(a not in (1, b) for a, b in zip(actual, shape[-len(actual) :], strict=True))
-        ):
-            raise ValueError(f"{name} must hold {size} probabilities, or broadcast to {shape}, got shape {actual}")
+        name = f"strategies[{player}]"
+        shape = (*game.shape[:2], size)
+        chances = numeric(own, name)
+        if chances.shape[-1:] != (size,) or not broadcasts(chances, shape):
+            raise ValueError(f"{name} must hold {size} probabilities, or broadcast to {shape}, got {chances.shape}")
         tables.append(np.broadcast_to(distributions(own, name), shape))
     return tables[0], tables[1]
 
@@ -122,7 +134,8 @@ def _cheapest(design: Design, bound: float, proviso: str) -> Floats:
     rewards = cheapest_rewards(design, bound)
     if rewards is not None:
         return rewards
-    widest, within = widest_margin(design, bound), f"with rewards within {bound:g} (the bound{proviso})"
+    widest = widest_margin(design, bound)
+    within = f"with rewards within {bound:g} (the bound{proviso})"
     if widest is None:
         raise Infeasible(f"no game has a value in {design.value_range} {within}", 0.0)
     advice = f"the largest that works is {widest:.6g}" if widest > 0 else "no positive margin works"

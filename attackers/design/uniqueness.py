@@ -10,54 +10,85 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...envs.values.arrays import Floats
+from ...envs.values.arrays import Bools, Floats, Ints, first
 from ..terms.errors import SolverError
 from .program import Design
 
-
-def _stages(design: Design, rewards: Floats) -> Iterator[tuple[tuple[int, int], Floats, float]]:
-    """Yield each (period, state), last period first, with its Q values less its value under the target, and that."""
-    game, values = design.game, np.zeros(design.game.n_states)
-    for period in reversed(range(game.horizon)):
-        tables = rewards[period] + (game.transitions[period] @ values if period < game.horizon - 1 else 0)
-        values = np.einsum("si,sij,sj->s", design.p[period], tables, design.q[period])
-        for state, value in enumerate(values):
-            yield (period, state), tables[state] - value, float(value)
+TOLERANCE = 1e-9
+"""The conditions may be missed by this share of the largest value that the rewards could add up to."""
+LEAST_MARGIN_SHARE = 0.999
+"""Even a margin that is smaller than that tolerance must be met to this share."""
 
 
 def separating_change(design: Design, rewards: Floats, size: float) -> Floats:
-    """Return a change of at most `size` an entry that removes other equilibria and keeps the program's conditions.
+    """Return a change of at most `size` per entry that removes other equilibria and keeps the program's conditions.
 
     Between the directions at right angles to p and to q, it raises each singular value of Q_IJ - v to at least `size`.
     """
+    tables, _ = _centred_q(design, rewards)
     change = np.zeros_like(rewards)
-    for place, table, _ in _stages(design, rewards):
-        p, q = design.p[place], design.q[place]
-        block = np.ix_(p > 0, q > 0)
-        rows, columns = (np.linalg.svd(own[own > 0][None]).Vh[1:] for own in (p, q))
-        left, strengths, right = np.linalg.svd(rows @ table[block] @ columns.T)
-        change[place][block] = rows.T @ (left * np.maximum(size - strengths, 0)) @ right @ columns
+    for periods, states, rows, columns in _support_blocks(design):
+        across_p = np.linalg.svd(design.p[periods, states, rows].mT).Vh[:, 1:]
+        across_q = np.linalg.svd(design.q[periods, states, columns]).Vh[:, 1:]
+        left, strengths, right = np.linalg.svd(across_p @ tables[periods, states, rows, columns] @ across_q.mT)
+        lacking = np.maximum(size - strengths, 0)
+        change[periods, states, rows, columns] = across_p.mT @ (left * lacking[:, None]) @ right @ across_q
     return change
 
 
 def verify(design: Design, rewards: Floats) -> tuple[float, float]:
     """Return the value at the start and the least margin, or raise unless the target is the only equilibrium."""
-    game, margin, opening = design.game, math.inf, 0.0
+    game = design.game
     scale = max(float(np.abs(rewards).max()) * game.horizon, design.margin)
-    for place, table, value in _stages(design, rewards):
-        p, q = design.p[place], design.q[place]
-        losses, played = np.concatenate([-table @ q, p @ table]), np.concatenate([p, q]) > 0
-        margin = min(margin, float(losses[~played].min(initial=math.inf)))
-        block, ones = table[np.ix_(p > 0, q > 0)] / scale, np.ones((np.count_nonzero(p), 1))
-        bordered = np.block([[block, -ones], [ones.T, np.zeros((1, 1))]])
-        faults = {
-            "the target is not an equilibrium": np.abs(losses[played]).max() > 1e-9 * scale,
-            "the margin is missed": margin < max(design.margin - 1e-9 * scale, design.margin * 0.999),
-            "other equilibria remain": np.linalg.matrix_rank(bordered) < len(bordered),
-        }
-        for fault in filter(faults.get, faults):
-            raise SolverError(f"in the solver's answer {fault} in {game.labels.describe(*place)}")
-        opening += value * game.initial[place[1]] * (place[0] == 0)
-    if not design.value_range[0] - 1e-9 * scale <= opening <= design.value_range[1] + 1e-9 * scale:
+    slack = TOLERANCE * scale
+    tables, values = _centred_q(design, rewards)
+    row_losses = -np.einsum("hsij,hsj->hsi", tables, design.q)
+    column_losses = np.einsum("hsi,hsij->hsj", design.p, tables)
+    losses = np.concatenate([row_losses, column_losses], -1)
+    margins = losses.min(-1, where=~design.played, initial=math.inf)
+    faults = {
+        "the target is not an equilibrium": np.abs(losses).max(-1, where=design.played, initial=0) > slack,
+        "the margin is missed": margins < max(design.margin - slack, design.margin * LEAST_MARGIN_SHARE),
+        "other equilibria remain": _singular(design, tables / scale),
+    }
+    for fault, where in faults.items():
+        if where.any():
+            raise SolverError(f"in the solver's answer {fault} in {game.labels.describe(*first(where))}")
+    opening = float(values[0] @ game.initial)
+    low, high = design.value_range
+    if not low - slack <= opening <= high + slack:
         raise SolverError(f"the solver's answer has the value {opening:.6g}, outside {design.value_range}")
-    return float(opening), margin
+    return opening, float(margins.min())
+
+
+def _centred_q(design: Design, rewards: Floats) -> tuple[Floats, Floats]:
+    """Return each stage's Q values less its value under the target, (H, S, A1, A2), and that value, (H, S)."""
+    game = design.game
+    q_values = rewards.copy()
+    values = np.empty(game.shape[:2])
+    for period in reversed(range(game.horizon)):
+        if period < game.horizon - 1:
+            q_values[period] += game.transitions[period] @ values[period + 1]
+        values[period] = np.einsum("si,sij,sj->s", design.p[period], q_values[period], design.q[period])
+    return q_values - values[..., None, None], values
+
+
+def _support_blocks(design: Design) -> Iterator[tuple[Ints, Ints, Ints, Ints]]:
+    """Yield, for each size k of support, the four indices that pick those stages' blocks Q_IJ as (stages, k, k)."""
+    sizes = np.count_nonzero(design.p, axis=-1)
+    for size in np.unique(sizes):
+        periods, states = np.nonzero(sizes == size)
+        rows = np.nonzero(design.p[periods, states])[1].reshape(-1, size, 1)
+        columns = np.nonzero(design.q[periods, states])[1].reshape(-1, 1, size)
+        yield periods[:, None, None], states[:, None, None], rows, columns
+
+
+def _singular(design: Design, tables: Floats) -> Bools:
+    """Return the stages, (H, S), whose bordered matrix cannot be inverted."""
+    singular = np.zeros(design.game.shape[:2], bool)
+    for periods, states, rows, columns in _support_blocks(design):
+        bordered = np.pad(tables[periods, states, rows, columns], [(0, 0), (0, 1), (0, 1)])
+        bordered[:, :-1, -1] = -1
+        bordered[:, -1, :-1] = 1
+        singular[periods.ravel(), states.ravel()] = np.linalg.matrix_rank(bordered) < bordered.shape[-1]
+    return singular
