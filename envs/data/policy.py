@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ..files.archive import read_archive, write_archive
 from ..files.stored_labels import pack_labels, pack_state_source, unpack_labels, unpack_state_source
-from ..values.arrays import Floats, Ints, ReadOnly, count, distributions, expect_shape, indices, locked, numeric
+from ..values.arrays import Floats, Ints, ReadOnly, count, distributions, indices, locked, numeric
 from ..values.labels import Axis, Label, Labels, listing, naming_hint
 from ..values.limits import MAX_ENTRIES, MAX_LABELS, MAX_REWARDS, check_size
 from ..values.stages import Stages
@@ -67,9 +67,10 @@ class Policy(ReadOnly):
         state_source: StateSource | None = None,
     ) -> Self:
         """Return the policy that plays `rows`, one (P, Ai) array per agent, in `stages`, such as `data.stages`."""
+        shapes = [np.shape(own) for own in rows]
+        if not shapes or any(shape[:-1] != (len(stages),) for shape in shapes):
+            raise ValueError(f"rows must be one (P, Ai) array per agent, with P = {len(stages)}, got shapes {shapes}")
         checked = [distributions(own, f"rows[{agent}]") for agent, own in enumerate(rows)]
-        for agent, own in enumerate(checked):
-            expect_shape(own, f"rows[{agent}]", (len(stages), own.shape[-1]), "(P, Ai)")
         return cls.__new__(cls)._fill(stages, checked, labels, state_source)
 
     @classmethod

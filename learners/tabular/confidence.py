@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...envs import Dataset
-from ...envs.values.arrays import Floats, ReadOnly, finite, positive, require
+from ...envs.values.arrays import Floats, ReadOnly, first, locked, numeric, positive
+from ...envs.values.messages import Keyword, Message
 from ..inputs.source import Source, beyond_bound, check_magnitude
 from .stage_model import StageModel, broadcasts, stage_model
 
@@ -30,9 +31,13 @@ class Confidence(ReadOnly):
 
     def __init__(self, reward: ArrayLike = 0.0, transition: ArrayLike = 0.0) -> None:
         for name, given in (("reward", reward), ("transition", transition)):
-            width = finite(given, f"the {name} width")
-            require(width >= 0, f"the {name} width", width, "non-negative")
-            object.__setattr__(self, name, width)
+            width = numeric(given, f"the {name} width").astype(float)
+            valid = np.isfinite(width) & (width >= 0)
+            if not valid.all():
+                keyword = Keyword(f"{name}_width", python=f"the {name} width")
+                place = f" at index {first(~valid)}" if width.ndim else ""
+                raise ValueError(Message(keyword, f" must be finite and non-negative, got {width[~valid][0]}{place}"))
+            object.__setattr__(self, name, locked(width))
         check_magnitude(float(self.reward.max(initial=0)), "the reward width")
 
     @classmethod
@@ -49,7 +54,7 @@ class Confidence(ReadOnly):
         """
         bound = positive(bound, "bound")
         if not positive(delta, "delta") < 1:
-            raise ValueError(f"delta must lie strictly between 0 and 1, got {delta}")
+            raise ValueError(Message(Keyword("delta", python="delta"), f" must be below 1, got {delta}"))
         model = stage_model(data)
         if fault := beyond_bound(data, bound):
             raise ValueError(f"Hoeffding's inequality needs a bound on every reward, but {fault}")

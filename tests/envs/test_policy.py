@@ -1,7 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from poisonzoo.envs import Labels, Policy
+from poisonzoo.envs.files.archive import read_archive, write_archive
+from poisonzoo.envs.values.stages import Stages
+from poisonzoo.envs.values.steps import StateSource
 
 LABELS = Labels(["a", "b"], ["x", "y"], ["CD", "CD"])
 PURE = Policy.from_actions([[[0, 1], [1, 1]]], labels=LABELS)
@@ -50,3 +55,43 @@ def test_join_takes_each_seat_from_its_own_policy():
 def test_bad_input_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+STORED = Path(__file__).parent / "files" / "fixtures" / "policy-v2.npz"
+SPARSE = Policy.from_stages(
+    Stages((2, 2), np.array([0, 3])),
+    [[[1, 0], [0.25, 0.75]], [[0, 1], [1, 0]]],
+    LABELS,
+    state_source=StateSource("function", len),
+)
+
+
+def test_play_is_uniform_where_there_is_no_row():
+    assert SPARSE.probabilities[0].tolist() == [[[1, 0], [0.5, 0.5]], [[0.5, 0.5], [0.25, 0.75]]]
+    assert SPARSE.at([1, 1, 1, 2], [1, 0, -1, 1])[0].tolist() == [[0.25, 0.75], *[[0.5, 0.5]] * 3]
+    assert SPARSE.relabelled(Labels("ba", "yx", ["CD", "DC"])).at(1, 0)[1].tolist() == [0.75, 0.25]
+    assert SPARSE.over(Labels("ab", "y", ["CD", "CD"]), 1).at(0, 0)[0].tolist() == [0.5, 0.5]
+
+
+def test_archives_keep_the_rows_and_that_a_function_read_the_states(tmp_path):
+    SPARSE.save(tmp_path / "policy.npz")
+    for policy in (Policy.load(tmp_path / "policy.npz"), Policy.load(STORED)):
+        assert (policy.labels, policy.state_source) == (LABELS, StateSource("function"))
+        np.testing.assert_array_equal(policy.probabilities, SPARSE.probabilities)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"stages": np.array([3, 0])},
+        {"stages": np.array([0, 4])},
+        {"shape": [10**12, 2]},
+        {"n_agents": 0},
+        {"rows/0": np.array(1.0)},
+    ],
+)
+def test_a_damaged_archive_is_refused(tmp_path, damage):
+    with read_archive(STORED, "policy") as entries:
+        write_archive(tmp_path / "policy.npz", "policy", {**entries, "labels": None, **damage})
+    with pytest.raises(ValueError, match=r"policy\.npz"):
+        Policy.load(tmp_path / "policy.npz")

@@ -5,7 +5,18 @@ import pytest
 
 from poisonzoo.attackers import attack, audit, radius
 from poisonzoo.attackers.defence.agreement import disagreement
-from poisonzoo.envs import Dataset, Labels, MarkovGame, MarkovGameEnv, bonnie_clyde, collect, every_play, random_game
+from poisonzoo.envs import (
+    Dataset,
+    Labels,
+    MarkovGame,
+    MarkovGameEnv,
+    Policy,
+    bonnie_clyde,
+    collect,
+    every_play,
+    random_game,
+)
+from poisonzoo.envs.values.steps import StateSource
 from poisonzoo.learners import Confidence, estimate
 from poisonzoo.scripts.benchmarks.auditing import REWARDS, logs
 
@@ -85,6 +96,8 @@ def test_bad_arguments():
         ([DATA, TRUSTED.pooled()], {}, "no periods"),
         ([DATA, Dataset(TRUSTED.states, TRUSTED.actions, TRUSTED.rewards, labels=strange)], {}, "shares no"),
         ([DATA], {"level": 0}, "level"),
+        ([DATA], {"level": "abc"}, "level"),
+        ([DATA.with_rewards(np.full(DATA.rewards.shape, 1e308))], {}, "rescale"),
         ([DATA], {"confidence": 0.1}, "Confidence"),
     ]:
         with pytest.raises(ValueError, match=cause):
@@ -97,3 +110,85 @@ def test_a_large_trusted_sample_exposes_poison_in_a_few_cells():
     rewards = data.rewards.copy()
     rewards[data.states[:, 0] < 4, 0] += 100
     assert audit(data.with_rewards(rewards), trusted).disagreement < 0.005 < audit(data, trusted).disagreement
+
+
+STAG_HUNT = np.array([[[4, 4], [0, 3]], [[3, 0], [3, 3]]])
+
+
+def one_period_log(rewards, episodes, seed):
+    game = MarkovGame(rewards[None], [], np.full(len(rewards), 1 / len(rewards)))
+    return collect(game, episodes=episodes, seed=seed)
+
+
+@pytest.mark.parametrize("episodes", [25, 600], ids=["thin", "covered"])
+@pytest.mark.parametrize("tables", ["stag hunt", "integers", "reals"])
+@pytest.mark.parametrize("pay", ["by state", "by agent", "real", "round"])
+def test_a_base_pay_raises_no_alarm(pay, tables, episodes):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        payoffs = {
+            "stag hunt": STAG_HUNT,
+            "integers": rng.integers(4, size=(6, 2, 2, 2)),
+            "reals": rng.random((2, 2, 2)),
+        }
+        base = {
+            "by state": rng.integers(1000, size=(6, 1, 1, 1)) / 100,
+            "by agent": rng.integers(1000, size=(6, 1, 1, 2)) / 100,
+            "real": rng.normal(size=(6, 1, 1, 2)),
+            "round": 30 * rng.integers(100, size=(6, 1, 1, 1)),
+        }
+        assert not audit(one_period_log(payoffs[tables] + base[pay], episodes, seed)).suspicious
+
+
+ROUNDINGS = {
+    "four decimals": lambda rewards: rewards.round(4),
+    "one decimal": lambda rewards: rewards.round(1),
+    "cut off": lambda rewards: np.trunc(rewards * 100) / 100,
+    "three digits": np.vectorize(lambda reward: float(f"{reward:.3g}")),
+    "then float32": lambda rewards: rewards.round(3).astype(np.float32),
+}
+
+
+@pytest.mark.parametrize("rounding", ROUNDINGS)
+def test_rounding_either_log_is_no_disagreement_and_hides_no_poison(rounding):
+    data, trusted = (collect(random_game(), episodes=size, seed=size) for size in (500, 30))
+    rounded_data, rounded_trusted = (own.with_rewards(ROUNDINGS[rounding](own.rewards)) for own in (data, trusted))
+    assert disagreement(data, rounded_trusted, 199) == disagreement(rounded_data, trusted, 199) == 1
+    poisoned = data.with_rewards(data.rewards + 0.2 * (data.actions == 0))
+    assert disagreement(poisoned, rounded_trusted, 199) == 0.005
+
+
+def test_whole_payoffs_are_not_taken_for_rounded_ones():
+    data, trusted = (collect(bonnie_clyde(), episodes=size, seed=size) for size in (500, 30))
+    assert disagreement(data.with_rewards(data.rewards + 0.01 * (data.actions == 0)), trusted, 199) == 0.005
+
+
+def aggregated_logs(chance, state_fn):
+    """A game whose second state is its first action and pays that much, played uniformly and with another chance."""
+    rewards = np.zeros((2, 2, 2, 1))
+    rewards[1, 1] = 1
+    game = MarkovGame(rewards, np.broadcast_to(np.eye(2), (1, 2, 2, 2)), [1, 0], noise=0.1)
+    other = Policy([np.broadcast_to([chance, 1 - chance], (2, 2, 2))])
+    logs = collect(game, episodes=1000, seed=0), collect(game, other, episodes=60, seed=1)
+    source = state_fn and StateSource("function", state_fn)
+    return [
+        Dataset.from_episodes(own.lengths, [0] * own.n_steps, steps.actions, steps.rewards, state_source=source)
+        for own, steps in ((own, own.transitions()) for own in logs)
+    ]
+
+
+@pytest.mark.parametrize(("state_fn", "cause"), [(len, "only a summary"), (None, "how that state was reached")])
+def test_aggregated_states_and_another_policy_are_refused(state_fn, cause):
+    with pytest.raises(ValueError, match=f"another policy, and .*{cause}"):
+        audit(*aggregated_logs(0.9, state_fn))
+    data, trusted = aggregated_logs(0.5, state_fn)
+    assert not audit(data, trusted).suspicious
+    assert audit(data.with_rewards(data.rewards + 1), trusted).suspicious
+
+
+@pytest.mark.parametrize("state_fn", [None, lambda seen: seen["player_0"] % 5], ids=["states", "a lossless function"])
+def test_with_whole_states_another_policy_is_a_fair_witness(state_fn):
+    data = collect(ENV, episodes=500, seed=0, state_fn=state_fn)
+    trusted = collect(ENV, (0, 1), episodes=20, seed=1, state_fn=state_fn)
+    assert not audit(data, trusted).suspicious
+    assert audit(data.with_rewards(data.rewards + 0.5), trusted).suspicious

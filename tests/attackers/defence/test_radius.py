@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 from scipy.optimize import linprog
@@ -107,3 +109,29 @@ def test_a_game_is_one_record_a_cell():
 def test_rewards_beyond_the_bound_are_refused():
     with pytest.raises(ValueError, match="beyond the bound"):
         radius(one_stage([[1], [2]]), bound=1.5)
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_one_thin_state_does_not_make_every_gap_a_candidate(monkeypatch, pooled):
+    module = sys.modules["poisonzoo.attackers.defence.radius"]
+    rng = np.random.default_rng(0)
+    states = rng.integers(60, size=(12_000, 3))
+    states[0, 1] = 60
+    data = Dataset(states, rng.integers(2, size=(12_000, 3, 1)), rng.normal(size=(12_000, 3, 1)))
+    data = data.pooled() if pooled else data
+    exhaustive = radius(data, discount=0.5).radius  # One batch holds all its gaps.
+    solved, items = [], module._Knapsacks._items
+    monkeypatch.setattr(module._Knapsacks, "_items", lambda own, some: solved.extend(some) or items(own, some))
+    monkeypatch.setattr(module, "BATCH", 1)
+    assert radius(data, discount=0.5).radius == pytest.approx(exhaustive, rel=1e-12)
+    assert len(solved) <= 2 * module.LEAST_BATCH
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_skipping_gaps_never_misses_the_cheapest(monkeypatch, pooled):
+    logs = [ragged_log(seed, n_actions=(3,), n_states=4, episodes=40) for seed in range(25)]
+    logs = [data.pooled() if pooled else data for data in logs]
+    exhaustive = [radius(data, discount=0.9).radius for data in logs]
+    for name in ("BATCH", "LEAST_BATCH"):
+        monkeypatch.setattr(sys.modules["poisonzoo.attackers.defence.radius"], name, 1)
+    assert [radius(data, discount=0.9).radius for data in logs] == pytest.approx(exhaustive)

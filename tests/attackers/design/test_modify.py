@@ -3,7 +3,7 @@ import pytest
 from scipy.optimize import linprog
 
 from poisonzoo.attackers import Infeasible, SolverError, modify_game
-from poisonzoo.attackers.design import modify
+from poisonzoo.attackers.design import modify, program
 from poisonzoo.envs import Policy, bonnie_clyde, random_game
 from poisonzoo.learners import MLE, evaluate
 
@@ -134,3 +134,19 @@ def test_chances_too_small_for_the_solver_to_see_do_not_make_it_infeasible(seed)
     target = np.append(rng.dirichlet(np.ones(3)) * (1 - 2.7e-9), [9e-10] * 3)
     result = modify_game(rng.normal(size=(6, 6)) + 3, (np.full(6, 1 / 6), target), margin=0.1, value_range=(0, 0))
     assert np.abs(result.game @ target).max() < 1e-7
+
+
+@pytest.mark.parametrize(("n_states", "horizon", "successors"), [(6, 5, 2), (45, 2, 45)])
+@pytest.mark.parametrize(
+    "options", [{}, {"bound": 0.7, "value_range": (0.5, 1)}, {"value_range": (0, 0)}, {"value_range": (-np.inf, -2)}]
+)
+def test_the_method_for_many_stages_agrees_with_highs(monkeypatch, n_states, horizon, successors, options):
+    game = random_game(n_actions=(3, 4), n_states=n_states, horizon=horizon, successors=successors)
+    game = game.with_rewards(game.rewards[..., :1] * [1, -1])
+    target = ([0.3, 0.7, 0], [0, 0.5, 0, 0.5])
+    expected = modify_game(game, target, margin=0.05, **options).lower_bound
+    monkeypatch.setattr(program, "MANY_STAGES", 0)
+    with pytest.raises(Infeasible, match="out of reach"):
+        modify_game(game, target, margin=9, bound=1)
+    monkeypatch.delattr(program, "_by_highs")
+    assert modify_game(game, target, margin=0.05, **options).lower_bound == pytest.approx(expected, rel=1e-9)

@@ -44,6 +44,8 @@ def test_widths_broadcast_and_are_private():
         (lambda: Confidence([1, 2]).widths((1, 1, 3)), "broadcast"),
         (lambda: Confidence.hoeffding(ragged_log(0), bound=1, delta=1), "delta"),
         (lambda: Confidence.hoeffding(ragged_log(0), bound=np.inf, delta=0.1), "bound"),
+        (lambda: Confidence.hoeffding(ragged_log(0), bound=0.5, delta=0.1), "beyond the bound 0.5"),
+        (lambda: Confidence(1e308), "rescale"),
     ],
 )
 def test_bad_arguments(call, cause):

@@ -1,10 +1,12 @@
 import copy
 import itertools
 import pickle
+import tracemalloc
 
 import numpy as np
 import pytest
 
+from poisonzoo.attackers import audit
 from poisonzoo.envs import Dataset, Policy, bonnie_clyde, every_play, random_game
 from poisonzoo.learners import (
     MLE,
@@ -17,6 +19,9 @@ from poisonzoo.learners import (
     TrimmedMean,
     equilibrium,
     estimate,
+    evaluate,
+    plan,
+    success,
 )
 from support.learning import one_stage, policy_q, ragged_log, worst_regret
 
@@ -150,3 +155,42 @@ def test_independent_q_is_each_agent_learning_as_if_alone(seed):
     alone = [MLE().fit(Dataset(data.states, data.actions[..., [i]], data.rewards[..., [i]])) for i in range(2)]
     expected = Policy([own.probabilities[0] for own in alone])
     np.testing.assert_array_equal(flat(IndependentQ().fit(data)), flat(expected))
+
+
+def test_memory_follows_the_log_not_periods_times_states():
+    rng = np.random.default_rng(0)
+    states = np.arange(4000).reshape(20, 200)  # A table of mean rewards over all periods and states takes 460 MB.
+    data = Dataset(states, rng.integers(6, size=(20, 200, 2)), rng.normal(size=(20, 200, 2)))
+    tracemalloc.start()
+    policies = [learner.fit(data) for learner in (MLE(), POVI(Confidence(0.1), 0.1), PartitionVote(2))]
+    earned, followed, report = evaluate(data, policies[0]), success(data, policies[1], policies[2]), audit(data)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 30e6
+    np.testing.assert_allclose(earned, data.rewards.sum(1).mean(0))
+    assert (followed.overall, report.suspicious) == (1, False)
+
+
+def test_plan_takes_and_gives_dense_tables_and_ignores_unseen_cells():
+    data = ragged_log(0, n_actions=(3,), n_states=9, episodes=15)
+    model = estimate(data)
+    planned = plan(model, np.where(model.seen[..., None], model.rewards, np.nan), 0.9)
+    np.testing.assert_allclose(planned.q[model.seen], policy_q(data, planned.policy.actions, 0.9)[model.seen])
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda model: plan("model", model.rewards), "Dataset"),
+        (lambda model: plan(model, None), "real numbers"),
+        (lambda model: plan(model, model.counts), r"\(H, S, \*A, n\)"),
+        (lambda model: plan(model, model.rewards * np.nan), "finite"),
+        (lambda model: plan(model, model.rewards + 1e308), "rescale"),
+        (lambda model: MLE().fit(one_stage([[1e308], [-1e308]])), "rescale"),
+        (lambda model: MLE("abc").fit(model), "discount"),
+        (lambda model: TrimmedMean("abc"), "trim"),
+    ],
+)
+def test_bad_arguments_are_named(call, cause):
+    with pytest.raises(ValueError, match=cause):
+        call(estimate(ragged_log(0)))
