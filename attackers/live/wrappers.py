@@ -99,10 +99,11 @@ class PoisonedEnv(_Poisoned, BaseParallelWrapper[Any, Any, Any]):
         return observations, infos
 
     def step(self, actions: ByAgent) -> Step:
-        observations, rewards, terminations, truncations, infos = self._poisoner.step(actions)
+        step = self._poisoner.step(actions)
+        infos = step[4]
         if infos and any(infos.values()):
-            infos = self._info_filter.by_agent(infos)
-        return observations, rewards, terminations, truncations, infos
+            return *step[:4], self._info_filter.by_agent(infos)
+        return step
 
     def can_rewrite(self, game_env: MarkovGameEnv) -> bool:
         return type(self) is PoisonedEnv and self._poisoner.can_rewrite(game_env)  # A subclass may step otherwise.

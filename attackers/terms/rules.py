@@ -86,8 +86,9 @@ class CellShifts(ReadOnly):
             return rewards, False
         bound = self.bound
         poisoned = rewards.copy()
+        first = cell * len(rewards)
         for agent, _ in self._action_counts:
-            if shift := self.shifts.item(cell * len(rewards) + agent):
+            if shift := self.shifts.item(first + agent):
                 moved = rewards[agent] + shift
                 poisoned[agent] = bound if moved > bound else -bound if moved < -bound else moved
         return poisoned, True

@@ -32,7 +32,7 @@ class ObservationReader:
     def read(self, observations: ByAgent) -> NDArray[Any]:
         """Return the agent's observation as a new (1, d) array."""
         observation = observations.get(self.agent)
-        if observation is None:
+        if observation is None:  # NumPy would read it as NaN.
             raise self._misfit(observation)
         try:
             numbers = self._parts_end_to_end(observation) if self._is_composite else observation

@@ -41,7 +41,8 @@ class StepBatch:
     def of(cls, data: Dataset) -> Self:
         """Return all the steps of a log."""
         steps = data.transitions()
-        before, after = _as_vectors(steps.observations), _as_vectors(steps.next_observations)
+        before = _as_vectors(steps.observations)
+        after = _as_vectors(steps.next_observations)
         next_observed = np.full(len(steps), after is not None)
         if before is not None and after is None:
             after = tuple(np.roll(own, -1, 0) for own in before)
