@@ -2,6 +2,7 @@
 
 import pickle
 
+import gymnasium
 import numpy as np
 import pytest
 from gymnasium.spaces import Box
@@ -151,6 +152,15 @@ def test_steps_after_an_agent_has_left_are_counted_as_unseen():
     while env.agents:
         env.step(dict.fromkeys(env.agents, 1))
     assert (env.steps, env.unseen_steps) == (4, 3)
+
+
+def test_a_table_that_recorded_a_state_fn_makes_the_wrapper_ask_for_it(tmp_path):
+    lake = gymnasium.make("FrozenLake-v1", max_episode_steps=2)
+    collect(lake, episodes=300, seed=0, state_fn=lambda square: square // 4).save(tmp_path / "log.csv")
+    result = attack(Dataset.load(tmp_path / "log.csv"), (1,), confidence=EXACT)
+    with pytest.raises(ValueError, match="came from a state_fn"):
+        PoisonedEnv(lake, result)
+    assert_replays(PoisonedEnv(lake, result, state_fn=lambda square: square // 4), 300)
 
 
 def test_blackjack_learns_to_stick_from_the_log_and_from_the_wrapper():
