@@ -61,9 +61,6 @@ def _refuse_late_name() -> None:
     raise ValueError("the name of the command must come first")
 
 
-app = application(["duel"])
-
-
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line, turning a failure that is no fault of ours into a message and an exit status."""
     arguments = sys.argv[1:] if arguments is None else list(arguments)

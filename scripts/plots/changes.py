@@ -3,10 +3,11 @@
 import numpy as np
 
 from poisonzoo.attackers import AttackResult
+from poisonzoo.attackers.sabotage import SabotageResult
 from poisonzoo.envs.values.arrays import Floats
 from poisonzoo.learners.inputs.source import flat_rewards, tie_of
 
-Poisoning = AttackResult
+Poisoning = AttackResult | SabotageResult
 
 
 def check_poisoning(result: object) -> None:

@@ -60,7 +60,7 @@ def command(
     from poisonzoo.scripts.cli.targets import read_target
     from poisonzoo.scripts.report.facts import result_facts
 
-    data = log.read()
+    data = log.read(ignore=price.columns)
     result = attack(
         data,
         **goal.arguments(data, read_target(goal.required_target(), data, log), victim, learners, seed),

@@ -57,7 +57,7 @@ def command(
     from poisonzoo.scripts.cli.targets import read_target
     from poisonzoo.scripts.report.facts import proof_facts, result_facts, target_facts
 
-    data = log.read()
+    data = log.read(ignore=price.columns)
     if result is None:
         terms = goal.arguments(data, read_target(goal.required_target(), data, log), victim, learners, seed)
     else:
@@ -69,7 +69,8 @@ def command(
         requested = CheckedGoal.checked(data, terms["target"], certificate.requested, None).requested
         facts = [*target_facts(requested), ("certificate", certificate.summary), *proof_facts(certificate)]
     else:
-        before = _read_clean(clean, data, log)
+        before = log.read(clean, price.columns)
+        _check_same_size(before, data, clean)
         costed = AttackResult.from_data(before, data, **terms, cost=price.cost(before))
         certificate = costed.certificate
         values = result_values(costed, goal.restrict)
@@ -82,11 +83,9 @@ def command(
     raise Exit(0 if certificate.holds else 1)
 
 
-def _read_clean(path: Path, poisoned: "Dataset", log: Log) -> "Dataset":
-    clean = log.read(path)
+def _check_same_size(clean: "Dataset", poisoned: "Dataset", path: Path) -> None:
     if (clean.labels, clean.shape) != (poisoned.labels, poisoned.shape):
-        raise ValueError(f"--clean {path} must hold the same play as {log.path}, but it is {clean} against {poisoned}")
-    return clean
+        raise ValueError(f"--clean {path} must hold the same play as the log, but it is {clean} against {poisoned}")
 
 
 def _saved_terms(path: Path, goal: Goal, victim: VictimChoice, learners: Learners) -> dict[str, Any]:

@@ -88,16 +88,13 @@ def command(
 
 def _behaviour(policy: str | None) -> Any:
     from poisonzoo.envs import Policy
+    from poisonzoo.scripts.cli.targets import function_target
 
     if policy is None:
         return None
     if policy.lower().endswith(".npz"):
         return Policy.load(policy)
-    if not is_import_path(policy):
-        return tuple(listed(policy))
-    from poisonzoo.scripts.cli.targets import function_target
-
-    return function_target(policy)
+    return function_target(policy) if is_import_path(policy) else tuple(listed(policy))
 
 
 def _poisoned(env: Any, result: Path, target: str | None, playing: Playing) -> Any:

@@ -39,7 +39,6 @@ def command(
     """
     check_outputs({"--plot": (plot, PICTURE_SUFFIXES)}, log.path, target)
 
-    from poisonzoo.learners.inputs.targets import resolve
     from poisonzoo.scripts.cli.json_values import size_values
     from poisonzoo.scripts.cli.plays import play_values, print_plays
     from poisonzoo.scripts.cli.targets import read_target
@@ -48,7 +47,7 @@ def command(
     from poisonzoo.scripts.report.harm import tabular_learners
 
     data = log.read()
-    wanted = None if target is None else resolve(read_target(target, data, log), data)
+    wanted = None if target is None else read_target(target, data, log)
     with progress("Counting and learning"):
         cells = _cells(data, rows) if has_cell_table(data) else NO_CELLS
         by_agent = _by_agent(data, wanted)

@@ -1,6 +1,5 @@
 """The options that say what the attacker pays."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +11,6 @@ from poisonzoo.scripts.cli.values import listed, numbers
 if TYPE_CHECKING:
     from poisonzoo.attackers import Cost
     from poisonzoo.envs import Dataset
-    from poisonzoo.envs.files.tables.sheet import Sheet
 
 
 @dataclass(frozen=True)
@@ -26,72 +24,46 @@ class Price(Group):
     weight_column: Annotated[
         str | None, Option(metavar="COLUMNS", help="Read each reward's weight from one column, or one per agent.")
     ] = None
-    frozen_agents: Annotated[str | None, Option(metavar="AGENTS", help="Leave these agents' rewards as they are.")] = (
-        None
-    )
+    frozen_agents: Annotated[str | None, Option(metavar="AGENTS", help="Spare these agents' rewards.")] = None
     frozen_column: Annotated[
         str | None,
-        Option(metavar="COLUMNS", help="Leave a reward as it is where this column, or its agent's, is true."),
+        Option(metavar="COLUMNS", help="Spare the rewards where a column, or one per agent, is true."),
     ] = None
     spread: Annotated[
         str, Option(metavar="HOW", help="Shift all of a cell's rewards alike (uniform), or change the fewest (fewest).")
     ] = "uniform"
 
-    def cost(self, data: "Dataset") -> "Cost":
-        """Return the cost. Weights by agent and by record multiply."""
-        import numpy as np
+    @property
+    def columns(self) -> list[str]:
+        """The columns of the log that belong to the cost, and so are no part of the play."""
+        return [*listed(self.weight_column or ""), *listed(self.frozen_column or "")]
 
+    def cost(self, data: "Dataset") -> "Cost":
+        """Return the cost for `data`."""
         from poisonzoo.attackers import Cost
+
+        if self.columns and data.origin.table is None:
+            raise ValueError("--weight-column and --frozen-column need a log that is a table, not an archive")
+        spread: Any = self.spread
+        return Cost(self.norm, self._weights(data), self._frozen(data), spread)
+
+    def _weights(self, data: "Dataset") -> Any:
+        """Weights by agent and by record multiply."""
         from poisonzoo.envs.values.labels import listing
 
-        weights: Any = None
-        frozen: Any = None
+        by_agent = None if self.weights is None else numbers(listed(self.weights), "--weights")
+        if by_agent is not None and len(by_agent) != data.n_agents:
+            agents = listing(data.labels.agents)
+            raise ValueError(f"--weights needs one number for each of {agents}; got {self.weights!r}")
+        if not (self.weight_column and data.origin.table):
+            return by_agent
+        return data.origin.table.weights(listed(self.weight_column)) * (by_agent or 1)
+
+    def _frozen(self, data: "Dataset") -> Any:
+        """A reward is frozen if its agent is, or its record."""
         agents = data.labels.agents
-        if self.weights is not None:
-            weights = np.array(numbers(listed(self.weights), "--weights"))
-            if len(weights) != len(agents):
-                raise ValueError(f"--weights needs one number for each of {listing(agents)}; got {self.weights!r}")
-        if self.frozen_agents is not None:
-            frozen = np.isin(range(len(agents)), [agents.locate(name) for name in listed(self.frozen_agents)])
-        if self.weight_column is not None:
-            by_record = _by_record(data, "--weight-column", self.weight_column, _read_weights)
-            weights = by_record if weights is None else by_record * weights
-        if self.frozen_column is not None:
-            from poisonzoo.envs.files.tables.numbers import read_flags
-
-            by_record = _by_record(data, "--frozen-column", self.frozen_column, read_flags)
-            frozen = by_record if frozen is None else by_record | frozen
-        spread: Any = self.spread
-        return Cost(self.norm, weights, frozen, spread)
-
-
-def _by_record(data: "Dataset", option: str, names: str, read: Callable[["Sheet", int], Any]) -> Any:
-    """Return (T, 1) or (T, n) from columns of the table that `data` came from."""
-    import numpy as np
-
-    from poisonzoo.envs.files.tables.columns import folded
-    from poisonzoo.envs.values.labels import listing
-
-    table = data.origin.table
-    if table is None:
-        raise ValueError(f"{option} needs a log that is a table, not an archive")
-    header, wanted = list(map(folded, table.sheet.header)), listed(names)
-    for name in wanted:
-        if header.count(folded(name)) != 1:
-            raise ValueError(f"{option}: there must be one column {name!r} among {listing(table.sheet.header, 20)}")
-    if len(wanted) * table.order.width not in (1, data.n_agents):
-        raise ValueError(f"{option} takes one column, or one an agent if a row holds them all; got {len(wanted)}")
-    return np.hstack([table.order.arranged(read(table.sheet, header.index(folded(name)))) for name in wanted])
-
-
-def _read_weights(sheet: "Sheet", column: int) -> Any:
-    from poisonzoo.envs.files.tables.numbers import parsed
-
-    values = sheet.column(column)
-    weights = (values.cast(float) if values.dtype.is_numeric() else parsed(values.cast(str), sheet.decimal)).to_numpy()
-    usable = (weights > 0) & (weights < float("inf"))
-    if not usable.all():
-        raise sheet.error(
-            usable.argmin(), column, f"a weight must be a positive number, got {values[int(usable.argmin())]!r}"
-        )
-    return weights
+        seats = [agents.locate(name) for name in listed(self.frozen_agents or "")]
+        by_agent = [seat in seats for seat in range(len(agents))]
+        if not (self.frozen_column and data.origin.table):
+            return by_agent if seats else None
+        return data.origin.table.flags(listed(self.frozen_column)) | by_agent

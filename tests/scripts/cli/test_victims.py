@@ -10,10 +10,10 @@ import numpy as np
 import polars as pl
 import pytest
 
-from poisonzoo.attackers import AnyLearner, AttackResult, attack
+from poisonzoo.attackers import AnyLearner, AttackResult, Budget, attack, sabotage
 from poisonzoo.attackers.victims import registry
 from poisonzoo.envs import Dataset, collect
-from poisonzoo.learners import IndependentQ
+from poisonzoo.learners import FittedQ, IndependentQ
 from poisonzoo.learners.registry import LEARNERS
 from support.commands import run
 
@@ -156,6 +156,31 @@ def test_a_log_without_states_is_inspected_and_learned_from(pole):
     assert learned["returns"][0] < 7
 
 
+def test_a_best_effort_is_written_although_its_certificate_fails(pole):
+    budget = Budget(share=0.05, cap=2, total=30)
+    same = attack(pole, (1,), victim=FittedQ(0.8, seed=3), budget=budget, seed=3)
+    line = "attack pole.npz --target 1 --victim fitted-q --discount 0.8 --seed 3 --share 0.05 --cap 2 --total 30"
+    assert "FAILS" in run(f"{line} -o out.npz", 1).out
+    assert same.changed
+    assert np.array_equal(Dataset.load("out.npz").transitions().rewards, same.data.transitions().rewards)
+
+
+@pytest.mark.parametrize(
+    ("line", "victim", "method"),
+    [
+        ("pole.npz --discount 0.8 --report page.html", FittedQ(0.8), "auto"),
+        ("log.csv --victim independent-q --report page.html", IndependentQ(), "auto"),
+        ("log.csv --victim independent-q --method cut-highest", IndependentQ(), "cut-highest"),
+    ],
+)
+def test_sabotage_is_what_python_gives(pole, line, victim, method):
+    same = sabotage(Dataset.load(line.split()[0]), victim=victim, budget=Budget(0.1, 20), method=method)
+    shown = run(f"sabotage {line} --share 0.1 --cap 20 -o out.npz --json").json
+    assert (shown["cost"], shown["changed"]) == (same.cost, same.changed)
+    assert np.array_equal(Dataset.load("out.npz").transitions().rewards, same.data.transitions().rewards)
+    assert not shown["report"] or "played as before" in Path(shown["report"]).read_text("utf-8")
+
+
 def test_a_state_function_and_a_policy_function_reach_collect():
     line = "collect CartPole-v1 --episodes 3 -o out.npz --json"
     assert run(f"{line} --state-fn own_code:side").json["states"] == 2
@@ -188,6 +213,9 @@ def test_outside_envs_need_no_adapter(env):
         ("attack log.csv --target D,C --reward-width 0 --budget 1 --cap 1", "does not go with --share"),
         ("certify log.csv --result result.npz --discount 0.5", "--result describes the victim"),
         ("certify log.csv --result result.npz --target D,C", "only if it is module:function"),
+        ("sabotage pole.npz", "needs a budget"),
+        ("sabotage pole.npz --cap 1 --victim any-learner", "--victim must be one of independent-q, fitted-q"),
+        ("sabotage pole.npz --share 2", "between 0 and 1"),
         ("learn log.csv --learner own_code:lean", "a method fit"),
         ("learn log.csv --cql 1", "--cql needs --learner neural-q"),
         ("learn pole.npz", "no states"),
