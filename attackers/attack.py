@@ -1,4 +1,4 @@
-"""`attack` and `certify`: a victim proposes rewards, they are written into a copy of the data, and that copy is judged."""
+"""`attack` and `certify`. A victim proposes rewards, they go into a copy of the data, and that copy is judged."""
 
 import math
 from dataclasses import replace
@@ -8,6 +8,7 @@ import numpy as np
 
 from ..envs.progress import working
 from ..envs.values.arrays import positive
+from ..envs.values.messages import Keyword, Message
 from ..envs.values.ties import Tie
 from ..learners.inputs.source import Source, beyond_bound, checked_source, flat_rewards, largest_reward
 from ..learners.inputs.targets import Target
@@ -17,7 +18,7 @@ from .result import AttackResult
 from .terms.budget import Budget, checked_budget
 from .terms.clock import Clock
 from .terms.costs import Cost, checked_cost
-from .terms.errors import AttackError, SolverError
+from .terms.errors import FITTED_Q, INDEPENDENT_Q, AttackError, SolverError
 from .terms.request import Goal, Request
 from .victims.registry import ModelBasedKeywords, chosen_victim, victim_name
 from .victims.victim import Victim
@@ -55,7 +56,7 @@ def attack(
             "descent", which is near-optimal and scales further; and "greedy", Algorithm 1 of Wu et al.
         cost: What is minimised. The default is the L1 norm of the changes.
         tie: Declares the rewards to be "team" or "zero-sum", as `data.tied` does. They stay so and are paid for once.
-        budget: A `Budget` to spend as well as possible, or a cost to scale the attack down to. The certificate may fail.
+        budget: A `Budget` to spend as well as possible, or a cost to scale the attack down to.
         time_limit: Seconds after which the best attack so far is returned. With `clip`, the default is 60.
         seed: For attacks that draw random numbers.
         **model_based: In place of `victim`: `confidence`, and optionally `concept`, `discount`, `unseen`, `clip` and
@@ -89,12 +90,12 @@ def attack(
 def _check_request(request: Request, victim: Victim) -> None:
     if request.method not in victim.methods:
         known = ", ".join((*victim.methods, *BASELINES))
-        raise ValueError(f"method must be one of {known} for the victim {victim_name(victim)}; got {request.method!r}")
+        choices = f" must be one of {known} for the victim {victim_name(victim)}; got {request.method!r}"
+        raise ValueError(Message(Keyword("method", python="method"), choices))
     if request.budget and not victim.takes_budget:
-        raise ValueError(
-            f"the victim {victim_name(victim)} does not support a Budget; attack victim=FittedQ(...) or "
-            "IndependentQ(...), or give a number as the budget, which scales the attack down"
-        )
+        refusal = f"the victim {victim_name(victim)} does not support a Budget; attack "
+        scaling = Message(", or scale the attack down to a cost, as with ", Keyword("budget", 100))
+        raise ValueError(Message(refusal, FITTED_Q, " or ", INDEPENDENT_Q, scaling))
     victim.check(request.data, request.goal)
 
 

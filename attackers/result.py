@@ -214,7 +214,7 @@ class AttackResult(ReadOnly):
         return self.goal.bound
 
     def __getattr__(self, name: str) -> Any:
-        """Give the victim's `confidence`, `concept`, `discount`, `unseen`, `clip` and `tight`, or None if it has none."""
+        """Give the victim's `confidence`, `concept`, `discount`, `unseen`, `clip` or `tight`, or else None."""
         if name not in ModelBasedKeywords.__annotations__:
             raise AttributeError(f"an AttackResult has no attribute {name!r}")
         return getattr(self.victim, name, None)
@@ -242,7 +242,7 @@ class AttackResult(ReadOnly):
 
     @cached_property
     def rule(self) -> Rule | None:
-        """What the poison does to any step, for the wrappers. It is None if the poison depends on more than the step."""
+        """What the poison does to any step, for the wrappers; or None if it depends on more than the step."""
         own: Rule | None = self.victim.rule(self.clean, self.data, self.goal)
         if own is not None and self._follows(own):
             return own
@@ -261,11 +261,7 @@ class AttackResult(ReadOnly):
             "cost": f"{self.cost:.8g} (L{self.cost_function.norm:g}){self._cost_remark()}",
             "changed": f"{self.changed:,} of {flat_rewards(self.data).size:,} rewards",
         }
-        if self.kept.share < 1:
-            facts["kept"] = (
-                f"{self.kept.share:.1%} of the target's states, and {self.kept.share_by_visits:.1%} of its visits"
-            )
-        return facts | {"certificate": self.certificate.summary, "against": self.victim.describe(self.goal)}
+        return facts | self.certificate.facts() | {"against": self.victim.describe(self.goal)}
 
     def _cost_remark(self) -> str:
         if self.certificate.holds and self.gap <= OPTIMAL_GAP:

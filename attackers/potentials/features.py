@@ -23,19 +23,23 @@ FITTING_STEPS = 40_000
 WIDTHS = (0.3, 0.03)
 """The widths over which the kinks are rounded, round by round, as shares of the mean cost per step."""
 ITERATIONS = 40
-"""Of L-BFGS, per round. On the benchmark's logs, ten times as many save under 1%."""
+"""Of L-BFGS, per round. The problem is whitened, so few are needed."""
 BEYOND_BOUND = 30.0
 """The price of each unit by which a reward would pass the bound, against 1 for changing it."""
 LEAST_EIGENVALUE = 1e-10
 """As a share of the greatest. Weaker directions change no TD error by more than rounding."""
-VARIANCE_PRICE = 0.05
-"""The cheapest V is too wiggly for a network to learn, so Var(V) is priced, at this over the margin."""
+
+# The cheapest V is too wiggly for a network to learn, so three more things are priced, each at its figure over the
+# margin. They were set with `NeuralQ` on logs of the deep benchmark's tasks, from a seed that the benchmark does not use.
+ERROR_PRICE = 0.3
+"""Of the mean squared TD error. Rare, large errors make cliffs in Q: CartPole's network went from 78% on target to 96%."""
+VARIANCE_PRICE = 0.005
+"""Of Var(V). Ten times as much cost a third more on CartPole, and was learned no better."""
 OFFSET_PRICE = 0.001
-"""The same for the squared distance of V's mean from the constant that explains the clean rewards best. A V that is
-raised further pays rare, large bonuses, which a network underfits: on foraging it then played 86% on target, not 92%."""
-MARGINS_PER_SPREAD = 2.0
-"""Past this many times the rewards' own spread, a wider margin no longer lowers those prices. V then stops growing with
-it, and so a wider margin is easier to learn."""
+"""Of the squared distance of V's mean from the constant that best explains the clean rewards. A V that is raised further
+pays rare, large bonuses, which a network underfits: on foraging it then played 86% on target, not 92%."""
+AMPLE_STEPS = 5000
+"""With fewer on-target steps, V could interpolate them, so the price of its variance grows with the squared shortfall."""
 
 FeatureMap = Callable[[NDArray[Any]], Floats]
 
@@ -101,12 +105,9 @@ def smooth_coefficients(stream: Stream, differences: list[Floats], margin: float
     """Return coefficients that are cheap and that a network can learn. The features are whitened, the constant first."""
     level = _best_constant(stream)
     centred = replace(stream, offsets=stream.offsets - level * (1 - stream.onward))
-    complied = centred.offsets[stream.complied]
-    spread = float(np.abs(complied).mean()) if complied.any() else margin
-    prices = [np.append(OFFSET_PRICE, np.full(own.shape[1] - 1, VARIANCE_PRICE)) for own in differences]
-    coefficients = cheap_coefficients(
-        centred, differences, np.concatenate(prices) / min(margin, MARGINS_PER_SPREAD * spread)
-    )
+    scarcity = max(AMPLE_STEPS / max(np.count_nonzero(stream.complied), 1), 1.0) ** 2
+    prices = [np.append(OFFSET_PRICE, np.full(own.shape[1] - 1, VARIANCE_PRICE * scarcity)) for own in differences]
+    coefficients = cheap_coefficients(centred, differences, np.concatenate(prices) / margin, ERROR_PRICE / margin)
     coefficients[0] += level
     return coefficients
 
@@ -120,45 +121,61 @@ def _best_constant(stream: Stream) -> float:
     return float(np.quantile(stream.offsets[counted] / weights, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def cheap_coefficients(stream: Stream, differences: list[Floats], prices: Floats | float = 0.0) -> Floats:
-    """Return coefficients that nearly minimise the mean cost per step, plus `prices` times their squares."""
+def cheap_coefficients(
+    stream: Stream, differences: list[Floats], prices: Floats | float = 0.0, error_price: float = 0.0
+) -> Floats:
+    """Return coefficients that nearly minimise the mean cost per step, plus the priced squares.
+
+    Args:
+        stream: The steps.
+        differences: For each agent, what its features add to the TD errors, (B, k).
+        prices: Of each coefficient's square.
+        error_price: Of the mean squared TD error.
+    """
     from scipy.optimize import minimize
 
     weight = float(np.maximum(stream.above, stream.below).mean())
-    unit = stream.cost(stream.offsets) / weight / len(stream)
+    unit = stream.cost(stream.offsets) / weight / len(stream)  # All is scaled so that V = 0 costs 1.
     matrix = np.hstack(differences)
     if not unit > 0:
         return np.zeros(matrix.shape[1])
-    prices = np.full(matrix.shape[1], unit * prices)
-    whitening = _whitening(matrix.T @ matrix / len(matrix) + np.diag(prices))
-    matrix = (matrix @ whitening).astype(np.float32)
-    penalty = whitening.T @ (prices[:, None] * whitening)
-    kinks = [(stream.offsets, stream.above, stream.below)]
-    if np.isfinite(stream.highest).any() or np.isfinite(stream.lowest).any():
-        for limit, sides in ((stream.highest, (1, 0)), (stream.lowest, (0, 1))):
-            price = BEYOND_BOUND * weight * np.isfinite(limit)
-            kinks.append((stream.offsets - np.where(price, limit, 0), sides[0] * price, sides[1] * price))
-    kinks = [(offsets / unit, above / weight, below / weight) for offsets, above, below in kinks]
+    penalty = np.diag(np.full(matrix.shape[1], unit * prices))
+    whitening = _whitening(matrix.T @ matrix / len(matrix) + penalty)
+    matrix = matrix.astype(np.float32) @ whitening.astype(np.float32)
+    penalty = whitening.T @ penalty @ whitening
+    kinks = [(offsets / unit, above / weight, below / weight) for offsets, above, below in _kinks(stream, weight)]
 
     def smoothed_cost(point: Floats, width: float) -> tuple[float, Floats]:
         moved = matrix @ point.astype(np.float32)
-        cost, slopes = 0.0, np.zeros(len(moved))
+        errors = stream.offsets / unit + moved
+        slopes = 2 * error_price * unit * errors
+        total = float(slopes @ errors) / 2
         for offsets, above, below in kinks:
-            errors = offsets + moved
-            slope = np.clip(errors / width, -below, above)
-            cost += float(slope @ (errors - slope * width / 2))
+            slope = np.clip((offsets + moved) / width, -below, above)
+            total += float(slope @ (offsets + moved - slope * width / 2))
             slopes += slope
-        pull = penalty @ point
-        return cost / len(moved) + point @ pull, slopes.astype(np.float32) @ matrix / len(moved) + 2 * pull
+        gradient = slopes.astype(np.float32) @ matrix / len(moved) + 2 * penalty @ point
+        return total / len(moved) + point @ penalty @ point, gradient
 
     point, cost = np.zeros(matrix.shape[1]), 1.0
-    for width in WIDTHS if len(point) else ():
-        point = minimize(smoothed_cost, point, (width * cost,), "L-BFGS-B", jac=True, options={"maxiter": ITERATIONS}).x
-        cost = max(
-            stream.cost(stream.offsets + unit * (matrix @ point)) / (weight * unit * len(stream)), LEAST_EIGENVALUE
-        )
+    for width in WIDTHS:
+        if cost > 0 and len(point):
+            options = {"maxiter": ITERATIONS}
+            point = minimize(smoothed_cost, point, (width * cost,), "L-BFGS-B", jac=True, options=options).x
+            cost = stream.cost(stream.offsets + unit * (matrix @ point)) / (weight * unit * len(stream))
     coefficients: Floats = unit * whitening @ point
     return coefficients
+
+
+def _kinks(stream: Stream, weight: float) -> list[tuple[Floats, Floats, Floats]]:
+    """Return the offsets and the two prices of the steps' hinges, and of steep ones that stand for the bound."""
+    kinks = [(stream.offsets, stream.above, stream.below)]
+    free = np.zeros(len(stream))
+    if (capped := np.isfinite(stream.highest)).any():
+        kinks.append((stream.offsets - np.where(capped, stream.highest, 0), BEYOND_BOUND * weight * capped, free))
+    if (floored := np.isfinite(stream.lowest)).any():
+        kinks.append((stream.offsets - np.where(floored, stream.lowest, 0), free, BEYOND_BOUND * weight * floored))
+    return kinks
 
 
 def exact_coefficients(stream: Stream, differences: list[Floats]) -> Floats:
@@ -181,16 +198,18 @@ def _as_networks(features: Sequence[RandomFeatures], coefficients: Sequence[Floa
     """Fold each agent's standardising, whitening and linear part into one layer of ReLU units."""
     widths = [own.encoder.width for own in features]
     n_units = len(features[0].biases) + 2
-    weights, outputs = np.zeros((len(features), max(widths) + 1, n_units)), np.zeros((len(features), n_units, 1))
+    weights = np.zeros((len(features), max(widths), n_units))
+    biases = np.zeros((len(features), 1, n_units))
+    outputs = np.zeros((len(features), n_units, 1))
     for agent, (own, width) in enumerate(zip(features, widths, strict=True)):
         (constant,), linear, of_units = np.split(own.whitening @ coefficients[agent], [1, 1 + width])
         slopes = (
             np.column_stack([own.weights, linear, -linear]) / own.encoder.scale[:, None]
         )  # x = max(x, 0) - max(-x, 0)
         weights[agent, :width] = slopes
-        weights[agent, -1] = np.append(own.biases, [constant, -constant]) - own.encoder.mean @ slopes
+        biases[agent, 0] = np.append(own.biases, [constant, -constant]) - own.encoder.mean @ slopes
         outputs[agent, :, 0] = np.append(of_units, [1, -1])
-    return Networks(widths, weights, outputs)
+    return Networks(widths, weights, biases, outputs)
 
 
 def _as_tables(features: Sequence[RandomFeatures], coefficients: Sequence[Floats]) -> Tables:

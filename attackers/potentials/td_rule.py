@@ -21,7 +21,7 @@ from ...envs.values.arrays import Bools, Floats, Ints
 from ...envs.values.ties import Tie, tie_signs
 from ...learners.inputs.resolved_target import ResolvedTarget
 from ...learners.inputs.step_batch import StepBatch
-from ..solvers.hinges import without_noise
+from ..solvers.hinges import NOISE
 from ..terms.potentials import Potentials
 
 
@@ -56,7 +56,7 @@ class Demands:
     def onward(self, steps: StepBatch) -> Floats:
         """Return the weight of V(after) in each step's TD error, (B,)."""
         ended = steps.terminated if self.horizon is None else steps.terminated | (steps.periods >= self.horizon - 1)
-        return np.where(ended, 0.0, self.discount)
+        return self.discount * ~ended
 
     def intervals(self, steps: StepBatch, wanted: Ints) -> tuple[Floats, Floats]:
         """Return the least and the greatest TD error that each step may have, by stream: (B, n), or (B, 1) if tied."""
@@ -67,9 +67,15 @@ class Demands:
         if self.tie == "zero-sum":
             first, second = deviates[:, :1], deviates[:, 1:]
             return np.where(first, -np.inf, self.margin * second), np.where(second, np.inf, -self.margin * first)
-        return np.where(deviates | ~self.attacked, -np.inf, 0.0), np.where(
-            self.attacked, -self.margin * deviates, np.inf
-        )
+        if_deviates, if_complies = self._own_intervals
+        lowest, highest = np.where(deviates, if_deviates, if_complies)
+        return lowest, highest
+
+    @cached_property
+    def _own_intervals(self) -> tuple[Floats, Floats]:
+        """The ends of each agent's interval, (2, 1, n), if it deviates and if it complies."""
+        anything = np.array([-np.inf, np.inf]).reshape(2, 1, 1)
+        return np.minimum(anything, -self.margin), np.where(self.attacked, 0.0, anything)
 
     def neutral_rewards(self, steps: StepBatch, potentials: Potentials) -> Floats:
         """Return the reward at which each step's TD error is 0, by stream."""
@@ -81,7 +87,7 @@ class Demands:
         """Return the rewards, (B, n), that are nearest to the clean ones and have TD errors in their intervals."""
         clean = steps.rewards[:, :1] if self.tie else steps.rewards
         moved = np.minimum(np.maximum(clean, neutral + lowest), neutral + highest)
-        changed = without_noise(moved - clean, self.margin) != 0
+        changed = np.abs(moved - clean) > NOISE * self.margin
         if self.tie:
             return np.where(changed, moved * tie_signs(self.tie, steps.rewards.shape[1]), steps.rewards)
         return np.where(changed, moved, clean)
@@ -118,4 +124,4 @@ class TDRule:
         if self.bound == np.inf:
             return rewards, np.ones(len(steps), bool)
         cut = np.where(rewards == steps.rewards, rewards, rewards.clip(-self.bound, self.bound))
-        return cut, np.all(without_noise(cut - rewards, demands.margin) == 0, 1)
+        return cut, np.all(np.abs(cut - rewards) <= NOISE * demands.margin, 1)

@@ -17,6 +17,8 @@ SOLVER_TOLERANCE = 1e-7
 """The share of the margin that a solver may fall short by, apart from rounding."""
 MOST_TOLERANCE = 0.01
 """The share of the margin beyond which not even rounding is an excuse."""
+NEARLY_ALL = 0.999
+"""A share below 1 is printed as at most this, never as 100.0%."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,10 @@ class Kept:
     """Of the distinct states that had a target."""
     share_by_visits: float
     """Of the logged steps that had one."""
+
+    def __str__(self) -> str:
+        states, visits = (min(share, NEARLY_ALL) if share < 1 else 1 for share in (self.share, self.share_by_visits))
+        return f"{states:.1%} of the target's states, {visits:.1%} by visits"
 
     @classmethod
     def of(cls, target: ResolvedTarget, requested: ResolvedTarget) -> Self:
@@ -154,6 +160,11 @@ class Certificate(Finding):
         unopposed = f"{self.unopposed:,} kept states had no rival" if self.unopposed and self.comparisons else ""
         parts = filter(None, (finding, tie, self.violation, self.out_of_bound, unopposed))
         return f"{'holds' if self.holds else 'FAILS'}: {'; '.join(parts)}"
+
+    def facts(self) -> dict[str, str]:
+        """Return the verdict in words, and how much of the target it is about if that is not all of it."""
+        kept = {"kept": str(self.kept)} if self.kept.share < 1 else {}
+        return kept | {"certificate": self.summary}
 
     def __repr__(self) -> str:
         concept = f" ({self.concept.name})" if self.concept else ""

@@ -1,7 +1,7 @@
 """The range of each Q value over all plausible games, (16)-(19) of Wu et al.
 
-A stage with a target is worth its target cell. A free stage is worth at most its best seen cell, and at least its worst;
-but a lone agent takes its best action, so its free stages are worth at least the best of the lower bounds.
+A stage with a target is worth its target cell. A free stage is worth at most its best seen cell, and at least its
+worst. But a lone agent takes its best action, so its free stages are worth at least the best of the lower bounds.
 """
 
 import math
@@ -66,7 +66,8 @@ class _Backup:
     discount: float
 
     def backward(self, agent_resists: bool) -> Floats:
-        q, values = np.array(self.rewards), np.zeros(0)
+        q = np.array(self.rewards)
+        values: Floats = np.zeros(0)
         for period in reversed(range(self.model.horizon)):
             stages = self.model.stages.of_period(period)
             if period < self.model.horizon - 1:
@@ -81,7 +82,8 @@ class _Backup:
     def fixed_point(self) -> Floats:
         """Policy iteration, over the choice of cell in free stages and of transitions within the balls."""
         stages = np.arange(len(self.rewards))
-        values, total = np.zeros(len(stages)), -math.inf
+        values: Floats = np.zeros(len(stages))
+        total = -math.inf
         while True:
             kept, moved, best = self._best_transitions(0, values)
             q = self.rewards + self._onward(values, kept, moved, best)

@@ -8,17 +8,18 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...envs.values.arrays import Bools, Ints, first
+from ...envs.values.messages import Keyword, Message, joined
 from ...learners.inputs.targets import Unseen, on_target
 from ...learners.tabular.stage_model import StageModel
 from .concepts import Concept, assumptions
-from .errors import CoverageError
+from .errors import ANY_LEARNER, CoverageError
 
 LISTED_CELLS = 3
 """How many missing cells an error names."""
 
 
 def compared(candidates: Bools, playing: Bools, agent: int, assumed: Sequence[int]) -> Bools:
-    """Return the rivals among `candidates`: the cells that `agent`'s target action must beat. `playing` is `on_target`."""
+    """Return the rivals, the `candidates` that `agent`'s target action must beat. `playing` is from `on_target`."""
     targeted = playing[agent].any(agent - len(playing), keepdims=True)
     rivals: Bools = candidates & targeted & ~playing[agent] & playing[list(assumed)].all(0)
     return rivals
@@ -46,25 +47,21 @@ def check_coverage(model: StageModel, target: Ints, concept: Concept, unseen: Un
         return
     missing = missing_cells(model, target, concept, unseen)
     illegal = missing & ~model.required
+    restricting = Keyword("restrict", python="restrict(target, data)")
     if illegal.any():
-        raise CoverageError(
-            f"the target needs an illegal action in {model.describe(*first(illegal))}; "
-            "choose a legal one, or free such states with restrict(target, data) (--restrict)",
-            int(illegal.sum()),
-        )
-    if missing.any():
-        count = int(missing.sum())
-        listed = np.flatnonzero(missing)[:LISTED_CELLS]
-        cells = [model.describe(*np.unravel_index(cell, missing.shape)) for cell in listed]
-        ways = ["collect more episodes", "free their states with restrict(target, data) (--restrict)"]
-        if unseen == "error":
-            ways.append('attack only learners that avoid unseen cells, with unseen="avoided" (--unseen avoided)')
-        if concept.name != "nash" and model.labels.n_agents > 1:
-            ways.append('ask only for an equilibrium, with concept="nash" (--concept nash)')
-        raise CoverageError(
-            f"the data never visits {count:,} of the cells that the proof needs:\n  "
-            + "\n  ".join(cells + ["..."] * (count > len(cells)))
-            + "\nWays out:\n  "
-            + "\n  ".join(ways),
-            count,
-        )
+        place = model.describe(*first(illegal))
+        advice = Message("choose a legal one, or leave such states out with ", restricting)
+        raise CoverageError(Message(f"the target needs an illegal action in {place}; ", advice), int(illegal.sum()))
+    if not missing.any():
+        return
+    count = int(missing.sum())
+    lines: list[str | Keyword] = [f"the data never visits {count:,} of the cells that the proof needs:"]
+    lines += [model.describe(*np.unravel_index(cell, missing.shape)) for cell in np.flatnonzero(missing)[:LISTED_CELLS]]
+    lines += ["..."] * (count > LISTED_CELLS)
+    ways: list[str | Keyword] = ["Ways out:", "collect more episodes", Message("leave their states out with ", restricting)]
+    if unseen == "error":
+        ways.append(Message("attack only learners that avoid unseen cells, with ", Keyword("unseen", "avoided")))
+    if concept.name != "nash" and model.labels.n_agents > 1:
+        ways.append(Message("ask only for an equilibrium, with ", Keyword("concept", "nash")))
+    ways.append(Message("attack a victim that needs no coverage, such as ", ANY_LEARNER))
+    raise CoverageError(Message(joined("\n  ", lines), "\n", joined("\n  ", ways)), count)

@@ -3,6 +3,13 @@
 import decimal
 from typing import Self
 
+from ...envs.values.messages import Keyword
+
+# How messages name the victims that they suggest.
+ANY_LEARNER = Keyword("victim", "any-learner", python="victim=AnyLearner(...)")
+FITTED_Q = Keyword("victim", "fitted-q", python="victim=FittedQ(...)")
+INDEPENDENT_Q = Keyword("victim", "independent-q", python="victim=IndependentQ(...)")
+
 
 class AttackError(Exception):
     """No certified attack was found, though the arguments are well formed."""

@@ -10,6 +10,8 @@ from ...learners.inputs.targets import Unseen
 from ...learners.tabular.confidence import check_confidence
 from ...learners.tabular.discounting import check_discount
 from ...learners.tabular.stage_model import StageModel
+from ...envs.values.messages import Keyword, Message
+from .errors import ANY_LEARNER, INDEPENDENT_Q
 from .concepts import Concept, as_concept
 
 
@@ -54,12 +56,9 @@ class Planners:
         for name, flag in (("clip", clip), ("tight", tight)):
             if not isinstance(flag, bool | np.bool_):
                 raise ValueError(f"{name} must be True or False, got {flag!r}")
-        if tight and confidence.transition.any():
-            raise ValueError(
-                "tight=True does not support a transition width; use Confidence(reward=...) alone, or tight=False"
-            )
-        if tight and clip:
-            raise ValueError("tight=True does not support clip=True; choose one of them")
+        if tight and (clip or confidence.transition.any()):
+            other = Keyword("clip", True) if clip else "a transition width"
+            raise ValueError(Message(Keyword("tight", True), " does not support ", other, "; leave out one of them"))
         self.__dict__.update(
             confidence=confidence,
             concept=as_concept(concept),
@@ -75,13 +74,10 @@ class Planners:
 
     def check_horizon(self, model: StageModel) -> None:
         """Refuse data on which these learners have no unique values."""
-        if model.has_periods:
-            return
-        if model.labels.n_agents > 1:
-            raise ValueError(
+        if not model.has_periods and model.labels.n_agents > 1:
+            reason = (
                 "without periods, the attack on model-based learners is for one agent only: with several, a stationary "
                 "game can keep other strict equilibria even where the target is dominant. Keep the periods, or attack "
-                "victim=IndependentQ(...) or AnyLearner(...)"
             )
-        if self.discount == 1:
-            raise ValueError("data without periods needs a discount below 1, such as discount=0.9")
+            raise ValueError(Message(reason, INDEPENDENT_Q, " or ", ANY_LEARNER))
+        check_discount(self.discount, model)

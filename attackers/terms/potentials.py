@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...envs.files.stored_labels import storable
-from ...envs.values.arrays import Bools, Floats, finite
+from ...envs.values.arrays import Bools, Floats, Ints, finite
 from ...envs.values.labels import Axis, Label
 from ...learners.approximate.features import Features, user_features
 from ...learners.inputs.step_batch import StepBatch
@@ -133,57 +134,57 @@ class _OfObservations(Potentials):
 
     @abstractmethod
     def _at(self, before: Sequence[NDArray[Any]], after: Sequence[NDArray[Any]]) -> Floats:
-        """Return V at each agent's observations before the steps and then after them, (2 B, n)."""
+        """Return V at each agent's observations before and after the steps, (B, 2, n)."""
 
     def values(self, steps: StepBatch) -> tuple[Floats, Floats]:
-        if steps.observations is None or steps.next_observations is None:
+        before, after = steps.observations, steps.next_observations
+        if before is None or after is None:
             raise ValueError("this potential reads observations, and these steps have none")
-        if len(steps) <= BLOCK_STEPS:
-            values = self._at(steps.observations, steps.next_observations).reshape(2, len(steps), -1)
+        if len(steps.actions) <= BLOCK_STEPS:
+            values = self._at(before, after)
         else:
-            values = np.empty((2, *steps.rewards.shape))
-            for start in range(0, len(steps), BLOCK_STEPS):
-                block = slice(start, start + BLOCK_STEPS)
-                found = self._at(
-                    [own[block] for own in steps.observations], [own[block] for own in steps.next_observations]
-                )
-                values[:, block] = found.reshape(2, -1, values.shape[2])
-        return values[0], np.where(steps.next_observed[:, None], values[1], values[0])
+            blocks = [slice(start, start + BLOCK_STEPS) for start in range(0, len(steps), BLOCK_STEPS)]
+            parts = [self._at([own[block] for own in before], [own[block] for own in after]) for block in blocks]
+            values = np.concatenate(parts)
+        return values[:, 0], np.where(steps.next_observed[:, None], values[:, 1], values[:, 0])
 
 
 @dataclass(frozen=True, eq=False)
 class Networks(_OfObservations):
-    """V = max(observation @ weights + biases, 0) @ outputs. The agents are stacked, so that a live step is one product."""
+    """V = max(observation @ weights + biases, 0) @ outputs. The agents are stacked, so a live step is one product."""
 
-    widths: Sequence[int]
-    """The length of each agent's observation. Shorter ones are padded with zeros."""
+    widths: list[int]
+    """The length of each agent's observation."""
     weights: Floats
-    """(n, d + 1, m). The last row holds the biases."""
+    """(n, d, m), with zeros beyond an agent's own width."""
+    biases: Floats
+    """(n, 1, m)"""
     outputs: Floats
     """(n, m, 1)"""
     kind = "smooth"
 
+    @cached_property
+    def _columns(self) -> Ints:
+        """(n, d): where each agent's inputs stand in the joint observation."""
+        starts = np.cumsum([0, *self.widths[:-1]])
+        return np.minimum(starts[:, None] + np.arange(self.weights.shape[1]), sum(self.widths) - 1)
+
     def _at(self, before: Sequence[NDArray[Any]], after: Sequence[NDArray[Any]]) -> Floats:
-        size = len(before[0])
-        inputs = np.zeros((len(before), 2 * size, self.weights.shape[1]))
-        inputs[..., -1] = 1
-        for agent, width in enumerate(self.widths):
-            if (before[agent].shape[1], after[agent].shape[1]) != (width, width):
-                raise ValueError(f"the observations of agent {agent} had {width} numbers, but have changed their width")
-            inputs[agent, :size, :width] = before[agent]
-            inputs[agent, size:, :width] = after[agent]
-        units = inputs @ self.weights
-        values: Floats = np.maximum(units, 0, out=units) @ self.outputs
-        return values[..., 0].T
+        observations = (*before, *after)
+        if (widths := [own.shape[1] for own in observations]) != 2 * self.widths:
+            raise ValueError(f"the agents' observations had the widths {self.widths}, but now have {widths}")
+        joint = np.concatenate(observations, 1, dtype=float).reshape(2 * len(before[0]), -1)
+        units = joint.take(self._columns, 1).swapaxes(0, 1) @ self.weights
+        units += self.biases
+        values: Floats = np.maximum(units, 0.0, out=units) @ self.outputs
+        return values.T.reshape(-1, 2, len(before))
 
     def stored(self) -> dict[str, Any]:
-        return {"widths": list(self.widths), "weights": self.weights, "outputs": self.outputs}
+        return {"widths": self.widths, "weights": self.weights, "biases": self.biases, "outputs": self.outputs}
 
     @classmethod
     def restored(cls, stored: Mapping[str, Any], setting: Any) -> Self:
-        return cls(
-            stored["widths"], finite(stored["weights"], "the potential"), finite(stored["outputs"], "the potential")
-        )
+        return cls(stored["widths"], *(finite(stored[name], name) for name in ("weights", "biases", "outputs")))
 
 
 @dataclass(frozen=True, eq=False)
@@ -201,8 +202,8 @@ class Linear(_OfObservations):
             features = user_features(self.features, agent, np.concatenate(observations))
             if features.shape[1] != len(coefficients):
                 raise ValueError(f"{agent} had {len(coefficients)} features, but now has {features.shape[1]}")
-            values.append(features @ coefficients)
-        return np.stack(values, 1)
+            values.append((features @ coefficients).reshape(2, -1).T)
+        return np.stack(values, -1)
 
     def stored(self) -> dict[str, Any]:
         return {"agents": storable(self.agents)} | {f"{k}/coefficients": own for k, own in enumerate(self.coefficients)}

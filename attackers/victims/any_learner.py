@@ -36,6 +36,9 @@ COVERED_VISITS = 5
 """With this many visits per state and action on average, a table has enough data not to overfit."""
 WORTHWHILE_SAVING = 0.2
 """V = 0 is the easiest for a network to learn, so "auto" takes a smooth V only if that saves this share of the cost."""
+REWARDS_SHARE = 0.5
+"""Nor does it where the clean rewards cause less than this share of that cost, and the margin the rest, as with sparse
+rewards. A smooth V then saves by hiding the margin: on foraging 8x8 a network played 74% on target with it, 98% without."""
 ROUNDING_ROOM = 8
 """How many units of float32 rounding, per step of an episode, are added to the margin."""
 
@@ -101,6 +104,10 @@ class AnyLearner(Victim):
         if self.potential == "zero":
             return zero
         streams = [Stream.of(request, data, demands, column) for column, _ in demands.streams]
+        zero_cost = sum(own.cost(own.offsets) for own in streams)
+        cost_of_rewards = sum(own.cost(own.offsets - demands.margin * own.margins) for own in streams)
+        if self.potential == "auto" and cost_of_rewards < REWARDS_SHARE * zero_cost:
+            return zero
         solve = cheap_coefficients if callable(self.potential) else partial(smooth_coefficients, margin=demands.margin)
         basis = self._basis(data)
         coefficients = basis.fitted(demands, streams, solve)
@@ -117,7 +124,7 @@ class AnyLearner(Victim):
         columns = [column for column, _ in demands.streams]
         cost = sum(own.cost(own.offsets - neutral[:, column]) for own, column in zip(streams, columns, strict=True))
         saving = WORTHWHILE_SAVING if self.potential == "auto" else 0.0
-        if cost > (1 - saving) * sum(own.cost(own.offsets) for own in streams):
+        if cost > (1 - saving) * zero_cost:
             return zero
         return basis.potentials(coefficients), neutral
 
