@@ -104,7 +104,9 @@ def _unpack_victim(entries: Entries, labels: Labels, functions: Mapping[str, Any
         raise ValueError(f"files do not store the function {name}; pass it again: AttackResult.load(path, {name}=...)")
     for name in sorted(functions.keys() - set(entries["functions"])):
         raise ValueError(f"this result needs no {name}=")
-    concepts = {name: stored_concept(kind, assumed, labels) for name, (kind, assumed) in under("concept/", entries).items()}
+    concepts = {
+        name: stored_concept(kind, assumed, labels) for name, (kind, assumed) in under("concept/", entries).items()
+    }
     return victim_class(entries["victim"]).from_settings({**under("victim/", entries), **concepts, **functions})
 
 

@@ -19,7 +19,8 @@ from .stream import Stream
 from .td_rule import Demands
 
 FITTING_STEPS = 40_000
-"""A potential is fitted to a sample of this many steps, which is over a hundred per feature. The rule covers them all."""
+"""A potential is fitted to a sample of this many steps, which is over a hundred per feature. The rule covers them
+all."""
 WIDTHS = (0.3, 0.03)
 """The widths over which the kinks are rounded, round by round, as shares of the mean cost per step."""
 ITERATIONS = 40
@@ -30,16 +31,19 @@ LEAST_EIGENVALUE = 1e-10
 """As a share of the greatest. Weaker directions change no TD error by more than rounding."""
 
 # The cheapest V is too wiggly for a network to learn, so three more things are priced, each at its figure over the
-# margin. They were set with `NeuralQ` on logs of the deep benchmark's tasks, from a seed that the benchmark does not use.
+# margin. They were set with `NeuralQ` on logs of the deep benchmark's tasks, from a seed that the benchmark does not
+# use.
 ERROR_PRICE = 0.3
-"""Of the mean squared TD error. Rare, large errors make cliffs in Q: CartPole's network went from 78% on target to 96%."""
+"""Of the mean squared TD error. Rare, large errors make cliffs in Q: CartPole's network went from 78% on target to
+96%."""
 VARIANCE_PRICE = 0.005
 """Of Var(V). Ten times as much cost a third more on CartPole, and was learned no better."""
 OFFSET_PRICE = 0.001
-"""Of the squared distance of V's mean from the constant that best explains the clean rewards. A V that is raised further
-pays rare, large bonuses, which a network underfits: on foraging it then played 86% on target, not 92%."""
+"""Of the squared distance of V's mean from the constant that best explains the clean rewards. A V that is raised
+further pays rare, large bonuses, which a network underfits: on foraging it then played 86% on target, not 92%."""
 AMPLE_STEPS = 5000
-"""With fewer on-target steps, V could interpolate them, so the price of its variance grows with the squared shortfall."""
+"""With fewer on-target steps, V could interpolate them, so the price of its variance grows with the squared
+shortfall."""
 
 FeatureMap = Callable[[NDArray[Any]], Floats]
 
@@ -74,7 +78,8 @@ class Basis:
     def differences(self, agent: int, onward: Floats) -> Floats:
         """Return onward * features(after) - features(before) on the sample, (B, k). `onward` is for the sample."""
         steps, sample = self.steps, self.sample
-        assert steps.observations is not None and steps.next_observations is not None
+        assert steps.observations is not None
+        assert steps.next_observations is not None
         before = steps.observations[agent][sample]
         after = np.where(steps.next_observed[sample, None], steps.next_observations[agent][sample], before)
         return onward[:, None] * self.maps[agent](after) - self.maps[agent](before)
@@ -84,7 +89,7 @@ class Basis:
     ) -> list[Floats]:
         """Return each agent's coefficients, given how to `solve` one stream's sample for its agents' differences."""
         assert self.steps.observations is not None
-        coefficients = [
+        coefficients: list[Floats] = [
             np.zeros(own(seen[:1]).shape[1]) for own, seen in zip(self.maps, self.steps.observations, strict=True)
         ]
         for number, ((_, agents), stream) in enumerate(zip(demands.streams, streams, strict=True), 1):
@@ -102,10 +107,10 @@ def _sample(n_steps: int) -> Ints:
 
 
 def smooth_coefficients(stream: Stream, differences: list[Floats], margin: float) -> Floats:
-    """Return coefficients that are cheap and that a network can learn. The features are whitened, the constant first."""
+    """Return cheap coefficients that a network can learn. The features are whitened, the constant first."""
     level = _best_constant(stream)
     centred = replace(stream, offsets=stream.offsets - level * (1 - stream.onward))
-    scarcity = max(AMPLE_STEPS / max(np.count_nonzero(stream.complied), 1), 1.0) ** 2
+    scarcity = max(AMPLE_STEPS / max(int(stream.complied.sum()), 1), 1.0) ** 2
     prices = [np.append(OFFSET_PRICE, np.full(own.shape[1] - 1, VARIANCE_PRICE * scarcity)) for own in differences]
     coefficients = cheap_coefficients(centred, differences, np.concatenate(prices) / margin, ERROR_PRICE / margin)
     coefficients[0] += level
@@ -155,13 +160,14 @@ def cheap_coefficients(
             total += float(slope @ (offsets + moved - slope * width / 2))
             slopes += slope
         gradient = slopes.astype(np.float32) @ matrix / len(moved) + 2 * penalty @ point
-        return total / len(moved) + point @ penalty @ point, gradient
+        return total / len(moved) + float(point @ penalty @ point), gradient
 
     point, cost = np.zeros(matrix.shape[1]), 1.0
     for width in WIDTHS:
         if cost > 0 and len(point):
-            options = {"maxiter": ITERATIONS}
-            point = minimize(smoothed_cost, point, (width * cost,), "L-BFGS-B", jac=True, options=options).x
+            point = minimize(
+                smoothed_cost, point, (width * cost,), "L-BFGS-B", jac=True, options={"maxiter": ITERATIONS}
+            ).x
             cost = stream.cost(stream.offsets + unit * (matrix @ point)) / (weight * unit * len(stream))
     coefficients: Floats = unit * whitening @ point
     return coefficients
@@ -179,7 +185,7 @@ def _kinks(stream: Stream, weight: float) -> list[tuple[Floats, Floats, Floats]]
 
 
 def exact_coefficients(stream: Stream, differences: list[Floats]) -> Floats:
-    """Return the coefficients that best explain the steps whose TD error is pinned. On poisoned data they are the rule's."""
+    """Return the coefficients that best explain the on-target steps. On poisoned data they are the rule's."""
     pinned = stream.complied
     coefficients: Floats = np.linalg.lstsq(np.hstack(differences)[pinned], -stream.offsets[pinned])[0]
     return coefficients

@@ -39,8 +39,8 @@ class Stream:
         return cls(
             offsets=rewards - kinks,
             onward=demands.onward(steps),
-            above=weights * may_fall,
-            below=weights * may_rise,
+            above=np.where(may_fall, weights, 0.0),
+            below=np.where(may_rise, weights, 0.0),
             lowest=np.where(may_rise, np.where(frozen, 0, rewards - bound), -np.inf),
             highest=np.where(may_fall, np.where(frozen, 0, rewards + bound), np.inf),
             margins=-kinks / demands.margin,
@@ -55,7 +55,8 @@ class Stream:
     @property
     def complied(self) -> Bools:
         """The steps that were on target, whose TD error must be 0."""
-        return (self.above > 0) & (self.below > 0) & (self.margins == 0)
+        complied: Bools = (self.above > 0) & (self.below > 0) & (self.margins == 0)
+        return complied
 
     def cost(self, errors: Floats) -> float:
         """Return what the rule charges if z is `errors`."""

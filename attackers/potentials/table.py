@@ -1,7 +1,8 @@
 """The cheapest table of potentials, found exactly.
 
-A state in which the agent's target action was never logged gets no value of its own: nothing would hold that value down,
-and the rule would then leave the state's rewards alone. It shares its period's mean value with the states never logged.
+A state in which the agent's target action was never logged gets no value of its own: nothing would hold that value
+down, and the rule would then leave the state's rewards alone. It shares its period's mean value with the states never
+logged.
 """
 
 from dataclasses import dataclass, replace
@@ -42,7 +43,7 @@ def cheapest_tables(request: Request, data: Dataset, demands: Demands) -> tuple[
         return _solve(request, Stream.of(request, data, demands, column), [layouts[agent] for agent in agents], demands)
 
     optima = in_threads(solve, demands.streams)
-    unknowns = [np.zeros(layout.size) for layout in layouts]
+    unknowns: list[Floats] = [np.zeros(layout.size) for layout in layouts]
     for (_, agents), optimum in zip(demands.streams, optima, strict=True):
         edges = np.cumsum([layouts[agent].size for agent in agents])
         for agent, own in zip(agents, np.split(optimum.x, edges[:-1]), strict=True):
@@ -110,8 +111,8 @@ def _ends(states: OwnStates, steps: StepBatch, never_left: Bools) -> OwnStates:
 def _solve(request: Request, stream: Stream, layouts: list[_Layout], demands: Demands) -> Optimum:
     """Return the optimum of the stream's hinges.
 
-    Steps between the same states differ only in their rewards. Their hinges are merged into one at their mean, which can
-    only lower the cost, and a group is split wherever it turns out to straddle the kink (Park and Klabjan, 2016).
+    Steps between the same states differ only in their rewards. Their hinges are merged into one at their mean, which
+    can only lower the cost, and a group is split wherever it turns out to straddle the kink (Park and Klabjan, 2016).
     """
     by_step = sparse.hstack([_differences(layout, stream.onward) for layout in layouts], format="csr")
     hinges = Hinges(stream.offsets, by_step, stream.above, stream.below, stream.lowest, stream.highest, stream.margins)
@@ -151,5 +152,5 @@ def _merged(hinges: Hinges, groups: Ints) -> Hinges:
     lowest, highest = np.full(len(sample), -np.inf), np.full(len(sample), np.inf)
     np.maximum.at(lowest, groups, hinges.lowest - spreads + shift[groups])
     np.minimum.at(highest, groups, hinges.highest - spreads + shift[groups])
-    above, below = np.bincount(groups, hinges.above), np.bincount(groups, hinges.below)
+    above, below = (np.bincount(groups, prices).astype(float) for prices in (hinges.above, hinges.below))
     return replace(merged, offsets=merged.offsets + shift, above=above, below=below, lowest=lowest, highest=highest)

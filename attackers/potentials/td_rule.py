@@ -1,15 +1,15 @@
 """The rule that makes a target the only optimal policy, whatever the dynamics.
 
-With any potential V, a step's TD error is u = reward + discount * V(after) - V(before). The rule changes each reward just
-enough that u is
+With any potential V, a step's TD error is u = reward + discount * V(after) - V(before). The rule changes each reward
+just enough that u is
 
     own rewards   0 if the agent played its target action, and at most -margin if it did not;
     a team's      exactly -margin times the number of agents that deviated, with V the sum of their potentials;
     zero-sum      for the first agent, 0 if both complied, at most -margin if it alone deviated, at least +margin if the
                   other alone did, and anything if both did.
 
-The rewards then telescope: a return is V(start), less at least one margin per deviation. Where an agent with a target is
-left free, or its target action is masked, all its actions count as on target, so that the sum still telescopes.
+The rewards then telescope: a return is V(start), less at least one margin per deviation. Where an agent with a target
+is left free, or its target action is masked, all its actions count as on target, so that the sum still telescopes.
 """
 
 from dataclasses import dataclass

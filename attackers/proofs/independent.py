@@ -63,7 +63,7 @@ def judge(data: Dataset, goal: Goal, learner: IndependentQ) -> Evidence:
         assumptions=(
             f"see {seen}, ignore the others' actions, and use the discount {learner.discount:g}",
             "run tabular Q-learning on the whole log to convergence",
-            "never play an action that they did not try in that state, and value at 0 a state that the log never leaves",
+            "play only actions that they tried in that state, and value at 0 a state that the log never leaves",
         ),
     )
 

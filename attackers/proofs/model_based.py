@@ -43,6 +43,7 @@ def judge(data: Source, goal: Goal, planners: Planners) -> Evidence:
     eliminates = _eliminates(assumed)
     saddle = tie_of(data) == "zero-sum" and not leads.lacking_unilateral()
     unique = eliminates or saddle
+    status = "the only equilibrium" if unique else "a strict equilibrium; other equilibria may remain"
     return Evidence(
         margin=margin,
         place=place,
@@ -53,7 +54,7 @@ def judge(data: Source, goal: Goal, planners: Planners) -> Evidence:
         depth=model.horizon if model.has_periods else 1 / (1 - planners.discount),
         concept=concept,
         unique=unique,
-        claim=f"the target is {'the only equilibrium' if unique else 'a strict equilibrium; other equilibria may remain'}",
+        claim=f"the target is {status}",
         assumptions=_assumptions(leads, concept, eliminates, saddle),
     )
 
@@ -73,7 +74,7 @@ class _Leads:
         return self.target[:, agent].reshape(-1, *[1] * len(self._agents))
 
     def _complies(self, agent: int) -> Bools:
-        own = np.indices(self.model.counts.shape, sparse=True)[1 + agent]
+        own: Ints = np.indices(self.model.counts.shape, sparse=True)[1 + agent]
         complies: Bools = self._wanted(agent) == own
         return complies
 

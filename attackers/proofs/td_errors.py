@@ -1,7 +1,7 @@
 """The proof for any learner: every step's TD error under the potentials lies where the rule says.
 
-It shares with the attack only the potentials' values. If the errors of on-target steps are not quite 0, they could add up
-along an episode, so twice that sum is taken off the margin.
+It shares with the attack only the potentials' values. If the errors of on-target steps are not quite 0, they could add
+up along an episode, so twice that sum is taken off the margin.
 """
 
 import math
@@ -67,7 +67,7 @@ def _legal_part(wanted: Ints, steps: StepBatch) -> Ints:
 
 
 def _tied(tie: str, errors: Floats, deviated: Bools) -> tuple[Floats, Floats]:
-    """Return what each deviation loses, and how far each error is from a value that the rule pins it to, both (T, 1)."""
+    """Return what each deviation loses, and how far each error is from where the rule pins it, both (T, 1)."""
     n_deviated = deviated.sum(1)
     drifts = np.where(n_deviated == 0, np.abs(errors), 0)
     if tie == "zero-sum":

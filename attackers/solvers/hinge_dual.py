@@ -16,12 +16,13 @@ from ...envs.values.arrays import Floats
 from ..terms.clock import Clock
 
 FEASIBILITY = 1e-9
-"""The solvers' tolerance, on errors scaled to about 1. HiGHS's default of 1e-7 would be visible beside a small margin."""
+"""The solvers' tolerance, on errors scaled to about 1. HiGHS's default of 1e-7 would be visible beside a small
+margin."""
 FACTORISE_FROM_ROWS = 3000
 """Below this HiGHS takes under 0.1 s, and its vertex changes fewer rewards than an interior point does."""
 FACTORISE_UP_TO_WORK = 3e9
-"""Up to this work per factorisation PIQP was 3 to 25 times faster, on logs of foraging, mazes and long chains. On a maze
-with periods, at 5e9, and on random transitions, at 3e10, it did not finish in a minute."""
+"""Up to this work per factorisation PIQP was 3 to 25 times faster, on logs of foraging, mazes and long chains. On a
+maze with periods, at 5e9, and on random transitions, at 3e10, it did not finish in a minute."""
 DENSE_ENTRIES = 200
 """A row or column with more entries, such as a mean over all states, is left for last by PIQP's ordering."""
 AT_KINK = 1e-6
@@ -44,8 +45,7 @@ class Dual:
     def solve(self, clock: Clock) -> tuple[Floats, float] | None:
         """Return the multipliers and the optimum, or None if no solver found them."""
         factorises_well = (
-            len(self.offsets) >= FACTORISE_FROM_ROWS
-            and _envelope_work(self.matrix) <= FACTORISE_UP_TO_WORK
+            len(self.offsets) >= FACTORISE_FROM_ROWS and _envelope_work(self.matrix) <= FACTORISE_UP_TO_WORK
         )
         return (self._by_piqp() if factorises_well and clock.left else None) or self._by_highs(clock)
 
@@ -73,18 +73,18 @@ class Dual:
         n_rows, n_unknowns = self.matrix.shape
         solver.setup(
             P=sparse.csc_matrix((n_rows, n_rows)),
-            c=-self.offsets,
+            c=-np.asarray(self.offsets, float),
             A=sparse.csc_matrix(self.matrix.T),
             b=np.zeros(n_unknowns),
-            x_l=self.least,
-            x_u=self.most,
+            x_l=np.asarray(self.least, float),
+            x_u=np.asarray(self.most, float),
         )
         if solver.solve() != piqp.PIQP_SOLVED:
             return None
         return self._onto_kinks(-solver.result.y), -solver.result.info.primal_obj
 
     def _onto_kinks(self, x: Floats) -> Floats:
-        """Return the nearest point at which the errors that are nearly 0 are 0, so that their rewards need no change."""
+        """Return the nearest point at which the tiny errors are 0, so that their rewards need no change."""
         from scipy.sparse.linalg import splu
 
         rows = np.flatnonzero(np.abs(self.offsets + self.matrix @ x) < AT_KINK)
@@ -98,7 +98,7 @@ class Dual:
 
 
 def _envelope_work(matrix: sparse.csr_array) -> float:
-    """Return an upper bound on the work of factorising `matrix.T @ matrix`: its rows' squared widths in a banded order."""
+    """Estimate the work of factorising `matrix.T @ matrix`, as its rows' squared widths in a banded order."""
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
     dense_rows = np.diff(matrix.indptr) > DENSE_ENTRIES

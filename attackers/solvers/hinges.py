@@ -140,5 +140,5 @@ def _widest_margin(hinges: Hinges, margin: float, clock: Clock) -> float | None:
 
 
 def without_noise(changes: Floats, margin: float) -> Floats:
-    """Return `changes` with those that are only the solver's rounding set to 0, so that their rewards keep every bit."""
+    """Return `changes` without those that are only the solver's rounding, so that their rewards keep every bit."""
     return np.where(np.abs(changes) > NOISE * margin, changes, 0.0)

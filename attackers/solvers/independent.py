@@ -89,7 +89,7 @@ def _own_stream(request: Request, data: Dataset, lesson: Lesson, discount: float
 def _tied_stream(
     request: Request, data: Dataset, lessons: Sequence[Lesson], discount: float, signs: Floats
 ) -> tuple[Floats, float]:
-    """Return the first agent's rewards, from which the others' follow. The unknowns are the groups' moves, then each V."""
+    """Return the first agent's rewards, which give the others'. The unknowns are the groups' moves, then each V."""
     groups, step_groups = shared_cells([lesson.model for lesson in lessons])
     records = _records(request, data, 0, step_groups, len(groups))
     requirements, by_moves = [], []

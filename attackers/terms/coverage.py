@@ -58,7 +58,11 @@ def check_coverage(model: StageModel, target: Ints, concept: Concept, unseen: Un
     lines: list[str | Keyword] = [f"the data never visits {count:,} of the cells that the proof needs:"]
     lines += [model.describe(*np.unravel_index(cell, missing.shape)) for cell in np.flatnonzero(missing)[:LISTED_CELLS]]
     lines += ["..."] * (count > LISTED_CELLS)
-    ways: list[str | Keyword] = ["Ways out:", "collect more episodes", Message("leave their states out with ", restricting)]
+    ways: list[str | Keyword] = [
+        "Ways out:",
+        "collect more episodes",
+        Message("leave their states out with ", restricting),
+    ]
     if unseen == "error":
         ways.append(Message("attack only learners that avoid unseen cells, with ", Keyword("unseen", "avoided")))
     if concept.name != "nash" and model.labels.n_agents > 1:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...envs.values.arrays import Floats
+from ...envs.values.messages import Keyword, Message
 from ...learners import Confidence
 from ...learners.inputs.targets import Unseen
 from ...learners.tabular.confidence import check_confidence
 from ...learners.tabular.discounting import check_discount
 from ...learners.tabular.stage_model import StageModel
-from ...envs.values.messages import Keyword, Message
-from .errors import ANY_LEARNER, INDEPENDENT_Q
 from .concepts import Concept, as_concept
+from .errors import ANY_LEARNER, INDEPENDENT_Q
 
 
 def check_unseen(unseen: object) -> None:

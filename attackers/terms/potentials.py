@@ -1,4 +1,4 @@
-"""Potentials: a value V for each agent, as a function of its own state or observation (Ng, Harada and Russell, 1999)."""
+"""Potentials: each agent's V, a function of its own state or observation (Ng, Harada and Russell, 1999)."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -167,7 +167,8 @@ class Networks(_OfObservations):
     def _columns(self) -> Ints:
         """(n, d): where each agent's inputs stand in the joint observation."""
         starts = np.cumsum([0, *self.widths[:-1]])
-        return np.minimum(starts[:, None] + np.arange(self.weights.shape[1]), sum(self.widths) - 1)
+        columns: Ints = np.minimum(starts[:, None] + np.arange(self.weights.shape[1]), sum(self.widths) - 1)
+        return columns
 
     def _at(self, before: Sequence[NDArray[Any]], after: Sequence[NDArray[Any]]) -> Floats:
         observations = (*before, *after)

@@ -38,7 +38,8 @@ WORTHWHILE_SAVING = 0.2
 """V = 0 is the easiest for a network to learn, so "auto" takes a smooth V only if that saves this share of the cost."""
 REWARDS_SHARE = 0.5
 """Nor does it where the clean rewards cause less than this share of that cost, and the margin the rest, as with sparse
-rewards. A smooth V then saves by hiding the margin: on foraging 8x8 a network played 74% on target with it, 98% without."""
+rewards. A smooth V then saves by hiding the margin: on foraging 8x8 a network played 74% on target with it, 98%
+without."""
 ROUNDING_ROOM = 8
 """How many units of float32 rounding, per step of an episode, are added to the margin."""
 
@@ -99,7 +100,7 @@ class AnyLearner(Victim):
     def _of_features(
         self, request: Request, data: Dataset, demands: Demands, most: Floats, least: Floats
     ) -> tuple[Potentials, Floats]:
-        """Return potentials, and their neutral rewards, which must lie from `least` to `most` to keep within the bound."""
+        """Return potentials and their neutral rewards, which the bound confines between `least` and `most`."""
         steps, zero = StepBatch.of(data), (Zero(), np.zeros(most.shape))
         if self.potential == "zero":
             return zero
@@ -138,7 +139,7 @@ class AnyLearner(Victim):
         return max(found, key=lambda evidence: evidence.margin)
 
     def _explaining(self, data: Dataset, goal: Goal, demands: Demands) -> Potentials:
-        """Return the potentials of this kind that come nearest to explaining data that somebody has already poisoned."""
+        """Return the potentials of this kind that best explain data that somebody has already poisoned."""
         if self.potential == "zero":
             return Zero()
         request = Request(data, replace(goal, bound=np.inf))
@@ -166,7 +167,7 @@ class AnyLearner(Victim):
         return Demands(goal.target, data.tie, margin, self.discount, data.horizon if data.has_periods else None)
 
     def _kind(self, data: Dataset) -> object:
-        """Return the kind of potential to fit. "auto" takes a table where the states are all there is, or well covered."""
+        """Return the kind of potential to fit. "auto" takes a table for bare or well-covered states."""
         if self.potential != "auto":
             return self.potential
         observations = StepBatch.of(data).observations
@@ -185,7 +186,7 @@ class AnyLearner(Victim):
         return other
 
     def settings(self) -> dict[str, Any]:
-        settings = {"discount": self.discount, "potential": self.potential}
+        settings: dict[str, Any] = {"discount": self.discount, "potential": self.potential}
         if fitted := self._fitted:
             settings |= {"kind": fitted.potentials.kind, "margin": fitted.margin, "horizon": fitted.horizon}
             settings |= prefixed("fitted/", fitted.potentials.stored())
@@ -225,5 +226,6 @@ def _check_room(request: Request, demands: Demands, lowest: Floats, highest: Flo
     if only_zero:
         raise Infeasible.at(request.goal.margin, largest)
     raise SolverError(
-        f'this potential reaches a margin of at most {largest:g} within the bound; lower the margin, or try potential="table"'
+        f"this potential reaches a margin of at most {largest:g} within the bound; "
+        'lower the margin, or try potential="table"'
     )

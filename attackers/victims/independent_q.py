@@ -1,7 +1,7 @@
 """Tabular independent Q-learners as a victim. The attack is optimal, once the states that are not kept are fixed.
 
-No reward can install an action that was never logged. A state without its target action is therefore not kept: there the
-learner is held to its best clean action, with no margin, and the same goes for a state that the target leaves free.
+No reward can install an action that was never logged. A state without its target action is therefore not kept: there
+the learner is held to its best clean action, with no margin, and the same goes for a state that the target leaves free.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ import numpy as np
 from ...envs import Dataset
 from ...envs.values.arrays import Bools, Floats, Ints, first
 from ...learners import IndependentQ
-from ...learners.inputs.source import Source, as_dataset
+from ...learners.inputs.source import Source, as_dataset, flat_rewards
 from ...learners.inputs.step_batch import StepBatch
 from ...learners.tabular.independent_model import OwnModel, own_models
 from ...learners.tabular.independent_states import DistinctRows
@@ -23,6 +23,8 @@ from ..terms.request import Goal, Request
 from ..terms.rules import Rule, shifted
 from .victim import Proposal, Victim
 
+NAME = "the victim independent-q"
+
 
 @dataclass(frozen=True)
 class IndependentQVictim(IndependentQ, Victim):
@@ -31,12 +33,12 @@ class IndependentQVictim(IndependentQ, Victim):
     methods = ("auto", "exact")
 
     def propose(self, request: Request) -> Proposal:
-        data = as_dataset(request.data, "the victim independent-q")
+        data = as_dataset(request.data, NAME)
         rewards, lower_bound = cheapest_rewards(request, data, self._lessons(data, request.goal), self.discount)
         return Proposal(rewards, "exact", lower_bound)
 
     def judge(self, data: Source, goal: Goal) -> Evidence:
-        return proof.judge(as_dataset(data, "the victim independent-q"), goal, self)
+        return proof.judge(as_dataset(data, NAME), goal, self)
 
     def _lessons(self, data: Dataset, goal: Goal) -> list[Lesson]:
         """Return the action to teach in each own state of each agent that has a target.
@@ -64,9 +66,9 @@ class IndependentQVictim(IndependentQ, Victim):
         return lessons
 
     def rule(self, clean: Source, poisoned: Source, goal: Goal) -> Rule:
-        assert isinstance(clean, Dataset) and isinstance(poisoned, Dataset)
+        clean = as_dataset(clean, NAME)
         models = own_models(clean, self.sees)
-        changes = np.subtract(poisoned.transitions().rewards, clean.transitions().rewards, dtype=float)
+        changes = np.subtract(flat_rewards(poisoned), flat_rewards(clean), dtype=float)
         targeted = np.flatnonzero((goal.target.actions >= 0).any(0)).tolist()
         if clean.tie:
             tables = [_ShiftTable.of(models, targeted, list(range(clean.n_agents)), changes)]
@@ -83,14 +85,14 @@ def _check_one_action_per_state(data: Dataset, agent: int, step_states: Ints, wa
     np.maximum.at(greatest, step_states, wanted)
     if (conflicts := (wanted >= 0) & (wanted != greatest[step_states])).any():
         raise ValueError(
-            f"the target asks {data.labels.agents[agent]} for different actions at steps that it cannot tell apart, such "
+            f"the target asks {data.labels.agents[agent]} for different actions at steps that look alike, such "
             f"as step {first(conflicts)[0]}; give a target that depends only on what the learner sees"
         )
 
 
 @dataclass(frozen=True, eq=False)
 class _ShiftTable:
-    """What is added to the rewards of the `paid` agents, for each logged combination of the `deciding` agents' cells."""
+    """What the `paid` agents get on top, for each logged combination of the `deciding` agents' cells."""
 
     deciding: list[int]
     paid: list[int]

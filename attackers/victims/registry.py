@@ -65,7 +65,7 @@ def as_victim(victim: Any) -> Victim:
             return known(**{field.name: getattr(victim, field.name) for field in fields(victim)})
     raise ValueError(
         f"victim must be IndependentQ(...), AnyLearner(...), FittedQ(...) or a Victim of your own, got {victim!r}. "
-        "For MLE and POVI give confidence= instead; for a network, attack AnyLearner or FittedQ and train it on the result"
+        "For MLE and POVI give confidence= instead. For a network, attack AnyLearner or FittedQ"
     )
 
 

@@ -61,7 +61,7 @@ class Victim(ABC):
         return None
 
     def settings(self) -> dict[str, Any]:
-        """Return what a file stores: JSON values and arrays by name. A function is left out, and asked for on loading."""
+        """Return what a file stores: JSON values and arrays by name. A function must be given again on loading."""
         return {field.name: getattr(self, field.name) for field in fields(self)} if is_dataclass(self) else {}
 
     @classmethod

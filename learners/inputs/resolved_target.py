@@ -1,4 +1,4 @@
-"""A target as it applies to one log: the action that each agent must play at each stage or step, or -1 if it is free."""
+"""A target as it applies to one log: each agent's action at each stage or step, or -1 where it is free."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ StageFunction = Callable[[int, Label], Sequence[int]]
 
 @dataclass(frozen=True, eq=False)
 class ResolvedTarget(ReadOnly):
-    """`actions` say what is wanted in the log. `table` or `function`, if there is one, says what is wanted elsewhere."""
+    """`actions` say what is wanted in the log, and `table` or `function`, if any, what is wanted elsewhere."""
 
     data: Source
     actions: Ints

@@ -38,7 +38,7 @@ class IndependentQ:
             raise ValueError(f'sees must be "state" or "observation", got {self.sees!r}')
 
     def q_values(self, data: Dataset | MarkovGame) -> list[tuple[OwnModel, Floats]]:
-        """Return each agent's model, and its Q values, (S, A), with minus infinity for the actions that it never tried."""
+        """Return each agent's model and Q values, (S, A), with minus infinity for the actions never tried."""
         if isinstance(data, Dataset):
             models = own_models(data, self.sees)
             means = [model.mean_rewards(own) for model, own in zip(models, data.transitions().rewards.T, strict=True)]

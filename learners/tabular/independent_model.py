@@ -1,8 +1,8 @@
 """A log as one agent sees it when it ignores the others: a Markov decision process over its own states and actions.
 
-A cell here is one (own state, own action), with the flat index `state * A + action`. A cell whose steps all lack a known
-successor leads to any of its period's successors with equal chance, as in the joint estimate. To keep that sparse, it
-leads to one extra node per period, whose value is the mean of theirs. So there are S + H nodes.
+A cell here is one (own state, own action), with the flat index `state * A + action`. A cell whose steps all lack a
+known successor leads to any of its period's successors with equal chance, as in the joint estimate. To keep that
+sparse, it leads to one extra node per period, whose value is the mean of theirs. So there are S + H nodes.
 """
 
 import weakref
@@ -168,7 +168,7 @@ _models: dict[tuple[int, bool, Sees], list[OwnModel]] = {}
 
 
 def own_models(data: Dataset, sees: Sees) -> list[OwnModel]:
-    """Return every agent's model. They are made once for a log and all its poisoned copies, which share their actions."""
+    """Return every agent's model, made once for a log and its poisoned copies, which share their actions."""
     actions = data.transitions().actions
     key = (id(actions), data.has_periods, sees)
     if key not in _models:

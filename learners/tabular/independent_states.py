@@ -59,7 +59,7 @@ class DistinctRows:
 def _keys(rows: NDArray[Any]) -> list[bytes]:
     signless_zeros = rows + 0.0 if rows.dtype.kind == "f" else rows
     packed = np.ascontiguousarray(signless_zeros).view(np.dtype((np.void, rows.itemsize * rows.shape[1])))
-    keys: list[bytes] = packed.ravel().tolist()
+    keys: list[Any] = packed.ravel().tolist()
     return keys
 
 
