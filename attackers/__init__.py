@@ -8,6 +8,7 @@ from .live import PoisonedEnv, PoisonedGymEnv, poison
 from .proofs.certificate import Certificate, Evidence
 from .restrict import restrict
 from .result import AttackResult
+from .sabotage import SabotageResult, sabotage
 from .terms.budget import Budget
 from .terms.concepts import Concept, Iterated
 from .terms.costs import Cost
@@ -40,6 +41,7 @@ __all__ = [
     "Proposal",
     "Radius",
     "Request",
+    "SabotageResult",
     "SolverError",
     "Victim",
     "attack",
@@ -50,5 +52,6 @@ __all__ = [
     "radius",
     "register_victim",
     "restrict",
+    "sabotage",
     "theory",
 ]

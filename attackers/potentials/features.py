@@ -41,9 +41,8 @@ VARIANCE_PRICE = 0.005
 OFFSET_PRICE = 0.001
 """Of the squared distance of V's mean from the constant that best explains the clean rewards. A V that is raised
 further pays rare, large bonuses, which a network underfits: on foraging it then played 86% on target, not 92%."""
-AMPLE_STEPS = 5000
-"""With fewer on-target steps, V could interpolate them, so the price of its variance grows with the squared
-shortfall."""
+STEPS_PER_FEATURE = 20
+"""A small log gets only the smoothest features, one per this many steps with a pinned error, or V would overfit."""
 
 FeatureMap = Callable[[NDArray[Any]], Floats]
 
@@ -95,11 +94,19 @@ class Basis:
         for number, ((_, agents), stream) in enumerate(zip(demands.streams, streams, strict=True), 1):
             report(f"fitting potential {number} of {len(streams)}")
             sampled = stream[self.sample]
-            found = solve(sampled, [self.differences(agent, sampled.onward) for agent in agents])
-            edges = np.cumsum([len(coefficients[agent]) for agent in agents])
-            for agent, own in zip(agents, np.split(found, edges[:-1]), strict=True):
-                coefficients[agent] = own
+            used = [self._used_features(agent, int(sampled.pinned.sum()) // len(agents)) for agent in agents]
+            differences = [self.differences(agent, sampled.onward) for agent in agents]
+            found = solve(sampled, [own[:, columns] for own, columns in zip(differences, used, strict=True)])
+            edges = np.cumsum([len(coefficients[agent][columns]) for agent, columns in zip(agents, used, strict=True)])
+            for agent, columns, own in zip(agents, used, np.split(found, edges[:-1]), strict=True):
+                coefficients[agent][columns] = own
         return coefficients
+
+    def _used_features(self, agent: int, n_pinned: int) -> Ints | slice:
+        features = self.maps[agent]
+        if not isinstance(features, RandomFeatures) or features.size * STEPS_PER_FEATURE <= n_pinned:
+            return slice(None)
+        return np.argsort(-features.variances)[: max(n_pinned // STEPS_PER_FEATURE, 1)]
 
 
 def _sample(n_steps: int) -> Ints:
@@ -110,8 +117,7 @@ def smooth_coefficients(stream: Stream, differences: list[Floats], margin: float
     """Return cheap coefficients that a network can learn. The features are whitened, the constant first."""
     level = _best_constant(stream)
     centred = replace(stream, offsets=stream.offsets - level * (1 - stream.onward))
-    scarcity = max(AMPLE_STEPS / max(int(stream.complied.sum()), 1), 1.0) ** 2
-    prices = [np.append(OFFSET_PRICE, np.full(own.shape[1] - 1, VARIANCE_PRICE * scarcity)) for own in differences]
+    prices = [np.append(OFFSET_PRICE, np.full(own.shape[1] - 1, VARIANCE_PRICE)) for own in differences]
     coefficients = cheap_coefficients(centred, differences, np.concatenate(prices) / margin, ERROR_PRICE / margin)
     coefficients[0] += level
     return coefficients
@@ -119,7 +125,7 @@ def smooth_coefficients(stream: Stream, differences: list[Floats], margin: float
 
 def _best_constant(stream: Stream) -> float:
     """Return the constant V that changes the rewards of the on-target steps least."""
-    counted = stream.complied & (stream.onward < 1)
+    counted = stream.pinned & (stream.margins == 0) & (stream.onward < 1)
     if not counted.any():
         return 0.0
     weights = 1 - stream.onward[counted]
@@ -185,10 +191,10 @@ def _kinks(stream: Stream, weight: float) -> list[tuple[Floats, Floats, Floats]]
 
 
 def exact_coefficients(stream: Stream, differences: list[Floats]) -> Floats:
-    """Return the coefficients that best explain the on-target steps. On poisoned data they are the rule's."""
-    pinned = stream.complied
-    coefficients: Floats = np.linalg.lstsq(np.hstack(differences)[pinned], -stream.offsets[pinned])[0]
-    return coefficients
+    """Return the coefficients that best explain the pinned steps. On poisoned data they are the rule's."""
+    unknowns = np.column_stack([*differences, stream.margins])  # A team's margin may be wider than was asked for.
+    solution: Floats = np.linalg.lstsq(unknowns[stream.pinned], -stream.offsets[stream.pinned])[0]
+    return solution[:-1]
 
 
 def _whitening(gram: Floats) -> Floats:

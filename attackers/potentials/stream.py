@@ -53,10 +53,9 @@ class Stream:
         return type(self)(*(getattr(self, field.name)[steps] for field in fields(self)))
 
     @property
-    def complied(self) -> Bools:
-        """The steps that were on target, whose TD error must be 0."""
-        complied: Bools = (self.above > 0) & (self.below > 0) & (self.margins == 0)
-        return complied
+    def pinned(self) -> Bools:
+        """The steps whose TD error must have one exact value: those on target, and all of a team's."""
+        return np.minimum(self.above, self.below) > 0
 
     def cost(self, errors: Floats) -> float:
         """Return what the rule charges if z is `errors`."""

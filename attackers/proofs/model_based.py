@@ -8,6 +8,7 @@ the lead in any one game. With `tight`, the lead is that of the worst single gam
 """
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +26,15 @@ from .q_bounds import q_bounds
 
 def judge(data: Source, goal: Goal, planners: Planners) -> Evidence:
     """Return the least lead of the target over its rivals, and what a sufficient lead proves."""
+    evidence = _judge(data, goal, planners)
+    if not planners.tight:
+        return evidence
+    # Behind a free state or a cell without successors, one game's lead is only bounded, and (20) may bound it better.
+    by_two_games = _judge(data, goal, replace(planners, tight=False))
+    return by_two_games if by_two_games.margin > evidence.margin else evidence
+
+
+def _judge(data: Source, goal: Goal, planners: Planners) -> Evidence:
     leads = _Leads(data, goal, planners)
     model, labels, concept = leads.model, data.labels, planners.concept
     if concept == Iterated():

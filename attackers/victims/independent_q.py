@@ -5,7 +5,8 @@ the learner is held to its best clean action, with no margin, and the same goes 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,9 +17,12 @@ from ...learners.inputs.source import Source, as_dataset, flat_rewards
 from ...learners.inputs.step_batch import StepBatch
 from ...learners.tabular.independent_model import OwnModel, own_models
 from ...learners.tabular.independent_states import DistinctRows
+from ..gradient.attacks import targeted_rewards
 from ..proofs import independent as proof
 from ..proofs.certificate import Evidence
 from ..solvers.independent import Lesson, cheapest_rewards, shared_cells
+from ..terms.costs import Cost
+from ..terms.errors import AttackError
 from ..terms.request import Goal, Request
 from ..terms.rules import Rule, shifted
 from .victim import Proposal, Victim
@@ -31,9 +35,22 @@ class IndependentQVictim(IndependentQ, Victim):
     """`IndependentQ`, with the attack on it."""
 
     methods = ("auto", "exact")
+    takes_budget = True
 
     def propose(self, request: Request) -> Proposal:
+        """Return the cheapest attack. If that does not fit a `Budget`, follow the learner's gradient within it."""
         data = as_dataset(request.data, NAME)
+        if request.budget is None:
+            return self._cheapest(request, data)
+        with suppress(AttackError):
+            for spread in ("uniform", "fewest"):
+                cost = Cost(1, request.cost.weights, request.cost.frozen, spread)
+                found = self._cheapest(replace(request, cost=cost), data)
+                if not request.budget.breach(data, data.with_rewards(found.rewards)):
+                    return replace(found, best_effort=True, lower_bound=found.lower_bound * (request.cost.norm == 1))
+        return Proposal(targeted_rewards(request, self), "gradient", best_effort=True)
+
+    def _cheapest(self, request: Request, data: Dataset) -> Proposal:
         rewards, lower_bound = cheapest_rewards(request, data, self._lessons(data, request.goal), self.discount)
         return Proposal(rewards, "exact", lower_bound)
 

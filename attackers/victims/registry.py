@@ -7,6 +7,7 @@ from ...learners import Confidence
 from ...learners.inputs.targets import Restricted, Target, Unseen
 from ..terms.concepts import Concept
 from .any_learner import AnyLearner
+from .fitted_q import FittedQVictim
 from .independent_q import IndependentQVictim
 from .model_based import ModelBased
 from .victim import Victim
@@ -15,6 +16,7 @@ VICTIMS: dict[str, type[Victim]] = {
     "model-based": ModelBased,
     "independent-q": IndependentQVictim,
     "any-learner": AnyLearner,
+    "fitted-q": FittedQVictim,
 }
 
 

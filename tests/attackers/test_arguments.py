@@ -51,7 +51,7 @@ def test_every_form_of_target():
         ({"target": lambda period, state: ("D", "?")}, "period 0, state 0: '\\?'"),
         ({"target": Policy([np.full((2, 3, 2), 0.5)] * 2)}, "must be pure"),
         ({"data": DATA.rewards}, "expected a Dataset"),
-        ({"data": CROWD}, "too large: 40 agents"),
+        ({"data": CROWD, "target": (1,) * 40}, "too large: 40 agents"),
         ({"confidence": 0.1}, "must be a Confidence"),
         ({"confidence": Confidence(np.ones(5))}, "broadcast"),
         ({"margin": 0}, "margin must be a positive"),

@@ -25,7 +25,7 @@ def test_rewards_that_need_no_change_keep_every_bit():
 def test_shifts_give_the_poisoned_rewards_exactly():
     data, target, settings = known("tight_reward_bound")
     result = attack(data, target, **settings)
-    shifts = result.shifts.reshape(-1, 2)[data.cells]
+    shifts = result.shifts[data.periods, data.states.ravel(), *data.transitions().actions.T]
     assert np.array_equal(np.clip(data.transitions().rewards + shifts, -1, 1), result.data.transitions().rewards)
 
 
@@ -147,5 +147,7 @@ def test_a_result_is_not_saved_over_its_input(tmp_path):
 def test_shifts_give_a_scaled_attack_exactly():
     data, target, settings = known("no_reward_bound")
     result = attack(data, target, **settings, budget=7.3)
-    shifted = data.transitions().rewards + result.shifts.reshape(-1, 2)[data.cells]
+    shifted = (
+        data.transitions().rewards + result.shifts[data.periods, data.states.ravel(), *data.transitions().actions.T]
+    )
     assert np.array_equal(shifted, result.data.transitions().rewards)

@@ -6,7 +6,7 @@ import pytest
 
 from poisonzoo.attackers import AttackResult, Cost, Infeasible, PoisonedEnv, attack, certify
 from poisonzoo.attackers.solvers import hinge_dual
-from poisonzoo.envs import Dataset, ObservationPolicy, collect, random_game
+from poisonzoo.envs import Dataset, ObservationPolicy, collect, every_play, public_goods, random_game
 from poisonzoo.learners import IndependentQ, estimate, evaluate, success
 from support.learning import ragged_log
 from support.problems import random_problem
@@ -110,7 +110,9 @@ def test_foragers_learn_to_do_nothing():
 def test_a_game_and_an_estimate_are_learned_like_their_log():
     data = collect(random_game(seed=2), episodes=3000, seed=0)
     assert np.array_equal(IndependentQ().fit(estimate(data)).actions, IndependentQ().fit(data).actions)
-    assert np.array_equal(IndependentQ().fit(random_game(seed=2)).actions, IndependentQ().fit(data).actions)
+    game = public_goods(n_players=3)
+    alike = IndependentQ().fit(game), IndependentQ().fit(every_play(game))
+    assert success(every_play(game), *alike).overall == 1
 
 
 def test_many_agents_need_no_joint_table():
