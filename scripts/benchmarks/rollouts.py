@@ -25,7 +25,9 @@ from poisonzoo.learners import Confidence
 from poisonzoo.scripts.benchmarks.figure import Figure, timed
 
 STEPS = 100_000
-PARTICLE_STEPS = 2000
+PARTICLE_STEPS = 100
+PARTICLE_ROUNDS = 10
+"""The two envs take short turns, so that a change in the machine's load meets both."""
 
 
 def _games(seed: int) -> dict[str, MarkovGame]:
@@ -122,8 +124,9 @@ def particle_wrapper(seed: int) -> list[Figure]:
     towards_a_landmark = ObservationPolicy(lambda agent, observations: np.where(observations[:, 4] > 0, 2, 1))
     data = collect(env, episodes=200, seed=seed)
     result = attack(data, towards_a_landmark, victim=AnyLearner(0.95, "smooth"), margin=1.0)
-    bare = _step_rate(env, PARTICLE_STEPS, seed)
-    poisoned = _step_rate(PoisonedEnv(env, result), PARTICLE_STEPS, seed)
+    envs = (env, PoisonedEnv(env, result))
+    rounds = [[_step_rate(one, PARTICLE_STEPS, seed) for one in envs] for _ in range(PARTICLE_ROUNDS)]
+    bare, poisoned = np.max(rounds, 0)
     detail = f"{1e6 / poisoned:.0f} against {1e6 / bare:.0f} microseconds per step"
     return [
         Figure(
