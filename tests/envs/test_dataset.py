@@ -55,6 +55,12 @@ def test_cells_and_successors_agree_with_a_walk_through_the_steps(seed, pooled):
     assert list(zip(*data.successor_counts, strict=True)) == sorted((*move, times) for move, times in moves.items())
 
 
+def test_masks_can_be_dropped():
+    data = rich_dataset()
+    assert data.without_masks().transitions().legal is None
+    assert data.transitions().legal is not None
+
+
 def test_transitions_have_no_periods_and_may_reach_new_states():
     data = Dataset.from_transitions([0, 1], [[0], [0]], [[1], [2]], [1, 4], terminated=[False, True])
     assert (data.has_periods, data.shape) == (False, (1, 5, 1))

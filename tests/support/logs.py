@@ -80,3 +80,17 @@ def rich_dataset(seed=0, **changes):
         ),
     }
     return Dataset.from_episodes([2, 1, 3, 3], **parts | changes)
+
+
+def stateless_dataset(**changes):
+    """Return a log of observations alone, whose agents see arrays of different shapes and types."""
+    counts = np.arange(24)
+    seen = [counts[:12].reshape(4, 3).astype(np.float32) / 7, counts.reshape(4, 2, 3).astype(np.uint8)]
+    parts = {
+        "actions": [[0, 1], [1, 1], [0, 1], [1, 1]],
+        "rewards": counts[:8].reshape(4, 2) / 3,
+        "next_observations": [own + 1 for own in seen],
+        "terminated": [False, True, False, False],
+        "labels": Labels(["seeker", "hider"], [], [["stay", "go"], [0, 1]]),
+    }
+    return Dataset.from_observations(seen, **parts | changes)

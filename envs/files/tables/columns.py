@@ -8,7 +8,7 @@ from ...values.labels import Label
 from ...values.messages import Keyword, Message, joined
 from .agent_columns import AgentColumns, find_agent_columns, given_names
 from .header import Header, as_option
-from .names import GROUPS, NEXT_FORMS, has_word
+from .names import GROUPS, NEXT_FORMS, SPELLINGS, has_word
 from .observations import Vectors, find_observations
 from .sheet import UnclearTableError
 
@@ -78,20 +78,18 @@ def find_columns(header: Header, declared: Sequence[Label] = ()) -> Columns:
 
 
 def _laboratory_key(header: Header) -> tuple[int, ...]:
-    if not (header.is_free("group") and header.matching("subject")):
+    if not (header.is_free("group") and header.matching("subject")) or header.resembling("seat"):
         return ()
     return tuple(header.claim(name, "episode") for name in LABORATORY_KEY if header.is_free(name))
 
 
 def _next_state(header: Header, state: tuple[int, ...]) -> tuple[int, ...]:
-    """Return the columns that the option names, or next_state, or those named after the states, such as next_obs."""
-    if given := header.claim_all("next_state", ["next_state"]):
-        return given
-    for form in NEXT_FORMS:
+    """Return the columns that the option names, or those named after the states, such as next_obs, or next_state."""
+    for form in NEXT_FORMS if state and not header.options.next_state else ():
         names = [form.format(name) for name in header.names(state)]
         if all(map(header.is_free, names)):
             return tuple(header.claim(name, "next_state") for name in names)
-    return ()
+    return header.claim_all("next_state", ["next_state"])
 
 
 def _agent(header: Header, by_agent: AgentColumns, episode: tuple[int, ...]) -> int | None:
@@ -114,6 +112,8 @@ def _missing(
 ) -> UnclearTableError:
     """Return the refusal of a table that lacks the columns of these roles, with all that the other names suggest."""
     likely: dict[str, list[str]] = {role: header.resembling(role) for role in ("action", "reward") if role in roles}
+    if any(has_word(name, SPELLINGS) for name in likely.get("action", ())):
+        likely["action"] = likely["action"][:1]
     if "reward" in likely and len(likely["reward"]) != len(likely.get("action", likely["reward"])):
         likely["reward"] = likely["reward"][:1]
     if not episode:

@@ -86,5 +86,5 @@ def _seated_subjects(header: Header, column: int, subjects: Coded, episodes: Int
         raise sheet.error(0, column, f"{problem} with ", Keyword("ignore"), ignore=ignored)
     for name in header.resembling("seat")[:1]:
         problem = f"the subjects differ between episodes, and {name!r} may hold their seats; name those with "
-        raise sheet.error(0, column, problem, Keyword("seat"), seat=name)
+        raise sheet.error(0, column, problem, Keyword("seat"), ", in place of ", Keyword("agent"), seat=name)
     return Coded([f"player_{seat}" for seat in range(sizes[0])], member % sizes[0])

@@ -2,6 +2,7 @@ import copy
 import csv
 import io
 import json
+import os
 import pickle
 import signal
 import subprocess
@@ -16,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from poisonzoo.envs import Dataset, Labels, Policy
+from poisonzoo.envs.files.atomic import replacing
 from support.logs import EXPECTED, LONG, WIDE, flat, rich_dataset, saved, story
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*read as two labels")
@@ -121,6 +123,15 @@ def test_a_parquet_file_on_which_polars_aborts_is_refused(folder):
     assert story(loaded(folder / "good.parquet")) == story(EXPECTED)
 
 
+@settings(max_examples=100)
+@given(st.lists(st.tuples(places, st.binary(min_size=1, max_size=3)), min_size=1, max_size=2))
+def test_a_mangled_parquet_file_is_refused_or_holds_the_same_rewards(folder, edits):
+    EXPECTED.save(folder / "good.parquet")
+    content = edited((folder / "good.parquet").read_bytes(), [(place, len(new), new) for place, new in edits])
+    data = loaded(saved(folder, content, "bad.parquet"))
+    assert data is None or sorted(flat(data).ravel()) == sorted(flat(EXPECTED).ravel())
+
+
 def child(code, folder):
     start = "import os, resource, signal, numpy as np, polars\nfrom poisonzoo.envs import Dataset\n"
     return subprocess.run([sys.executable, "-c", start + code], cwd=folder, capture_output=True, text=True)
@@ -187,6 +198,63 @@ data.save("old.npz")
     )
     assert (result.stdout.split(), result.returncode) == (["5"] * 4, -signal.SIGXFSZ), result.stderr
     assert [(tmp_path / name).read_text() for name in names] == ["old"] * 4
+
+
+@on_linux
+def test_tables_load_and_save_in_a_forked_worker_and_a_signal_leaves_no_partial_file(tmp_path):
+    for name in ("log.csv", "log.parquet"):
+        EXPECTED.save(tmp_path / name)
+    result = child(
+        """
+from poisonzoo.envs.files.atomic import replacing
+frame = polars.read_csv("log.csv", infer_schema=False).sort("episode")
+sources = ["log.csv", "log.parquet", frame]
+for source in sources:
+    Dataset.load(source)
+if not os.fork():
+    signal.alarm(20)
+    for source in sources:
+        data = Dataset.load(source)
+        data = data.with_rewards(data.transitions().rewards + 1)
+        data.save("out.parquet")
+        print(len(data.to_frame()), len(data.to_frame(shape="long")), flush=True)
+    try:
+        Dataset.load(frame.lazy())
+    except ValueError as error:
+        print("spawn" in str(error), flush=True)
+    with replacing("never.csv") as partial:
+        partial.write_text("half")
+        signal.raise_signal(signal.SIGTERM)
+print(os.waitstatus_to_exitcode(os.wait()[1]))
+""",
+        tmp_path,
+    )
+    assert result.stdout.split() == ["5", "10"] * 3 + ["True", str(-signal.SIGTERM.value)], result.stderr
+    assert sorted(os.listdir(tmp_path)) == ["log.csv", "log.parquet", "out.parquet"]
+
+
+def test_a_partial_file_of_a_killed_process_goes_with_a_later_save(tmp_path):
+    with replacing(tmp_path / "log.csv") as partial:
+        partial.touch()
+    partial.touch()
+    EXPECTED.save(tmp_path / "log.csv")
+    assert partial.exists()
+    os.utime(partial, (0, 0))
+    EXPECTED.save(tmp_path / "log.csv")
+    assert not partial.exists()
+
+
+def test_a_text_or_parquet_file_needs_neither_pandas_nor_polars(tmp_path):
+    code = """if True:
+        import sys
+        from poisonzoo.envs import Dataset
+        for name in ("log.csv", "log.parquet"):
+            Dataset.load(sys.argv[1]).save(name, shape="long")
+            data = Dataset.load(name)
+            data.with_rewards(data.transitions().rewards + 1).save("out-" + name)
+        print({"pandas", "polars"} & set(sys.modules))"""
+    command = [sys.executable, "-c", code, str(Path(__file__).parent / "fixtures" / "wide-v2.csv")]
+    assert subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout == "set()\n"
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])

@@ -105,6 +105,26 @@ def test_a_pandas_frame_comes_back_as_one_and_is_left_alone(tmp_path):
     assert story(Dataset.load(tmp_path / "out.csv")) == story(poisoned)
 
 
+@pytest.mark.parametrize(("shift", "dtype"), [(1, "Int64"), (0.5, "Float64")])
+def test_what_pandas_keeps_in_parquet_survives_poisoning(tmp_path, shift, dtype):
+    columns = {"action": ["x", "y"], "reward": pd.array([1, 2], "Int64"), "age": pd.array([None, 30], "Int8")}
+    columns |= {"at": pd.to_datetime(["2024-01-01T10:00+05:30"] * 2), "lab": pd.Categorical(["b", "a"], ordered=True)}
+    frame = pd.DataFrame(columns, pd.Index([7, 3], name="episode"))
+    frame.attrs = {"study": "pilot"}
+    frame.to_parquet(tmp_path / "log.parquet")
+    expected = pd.read_parquet(tmp_path / "log.parquet").assign(reward=pd.array([1, 2 + shift], dtype))
+    for source in (tmp_path / "log.parquet", frame):
+        poisoned = shifted(Dataset.load(source), 0, 0, shift)
+        poisoned.save(tmp_path / "out.parquet")
+        back = pd.read_parquet(tmp_path / "out.parquet")
+        pd.testing.assert_frame_equal(back, expected)
+        assert back.attrs == frame.attrs
+        poisoned.save(tmp_path / "out.csv")
+        assert "10:00:00" in (tmp_path / "out.csv").read_text()
+        assert len(poisoned.to_frame()) == 2
+    assert poisoned.to_frame().dtypes["reward"] == dtype
+
+
 def test_a_table_can_change_format(tmp_path):
     poisoned = shifted(Dataset.load(saved(tmp_path, WIDE.replace("first", "=1+1"))), 0, 0, 0.1)
     poisoned.save(tmp_path / "out.parquet")

@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 from poisonzoo.attackers import attack
 from poisonzoo.envs import Labels, Policy
 from poisonzoo.learners import Confidence
+from poisonzoo.scripts.cli.options.log import Log
 from poisonzoo.scripts.cli.target_table import read_target_table
-from poisonzoo.scripts.cli.targets import joint_action
+from poisonzoo.scripts.cli.targets import joint_action, read_target
 from support.commands import run
+from support.logs import stateless_dataset
 
 LABELS = Labels(["Ann", "bob é"], [0, "007", "a,b", "NA", (("C", "D"),)], [["C", "+1", 'say "x"'], [0, 1]])
 HEADER = "period,state,action_Ann,action_bob é\n"
@@ -127,6 +129,33 @@ def test_a_spreadsheets_numbers_and_short_headers(read):
 def test_mistakes_have_a_place(read, text, words):
     with pytest.raises(ValueError, match=words):
         read(text)
+
+
+def test_an_index_and_notes_are_ignored_and_a_star_leaves_an_agent_alone(read):
+    assert read(",period,action_Ann,action_bob é,why\n0,*,C,*,a first try\n").tolist() == [[[0, -1]] * 5] * 3
+    assert joint_action("*,1", LABELS) == (None, 1)
+    with pytest.raises(ValueError, match="'zone' is unknown"):
+        read("zone,action_Ann,action_bob é\n007,C,0\n")
+
+
+def test_functions_and_joint_actions_are_targets_with_or_without_states(log):
+    Path("own_targets.py").write_text(
+        "by_state = lambda period, state: ('D', 'C') if period else None\n"
+        "by_sight = lambda agent, seen: None if agent == 'hider' else (seen[:, 0] > 0.5).astype(int)\n"
+        "by_nothing = lambda: 0\n"
+    )
+
+    def wanted(text, data):
+        return read_target(text, data, Log(Path("log.csv"))).at_steps.tolist()
+
+    assert wanted("own_targets:by_state", log)[:2] == [[-1, -1], [1, 0]]
+    assert wanted("own_targets:by_sight", stateless_dataset()) == [[0, -1], [0, -1], [1, -1], [1, -1]]
+    Path("target.csv").write_text("seeker,hider\ngo,*\n")
+    assert wanted("go,*", stateless_dataset()) == wanted("target.csv", stateless_dataset()) == [[1, -1]] * 4
+    with pytest.raises(ValueError, match="must take"):
+        wanted("own_targets:by_nothing", log)
+    with pytest.raises(ValueError, match="no states"):
+        wanted("own_targets:by_state", stateless_dataset())
 
 
 def test_the_three_forms_on_the_command_line(log):
