@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from poisonzoo import attackers
 from poisonzoo.attackers import AttackResult, Cost, attack, restrict
 from poisonzoo.attackers.baselines import BASELINES
+from poisonzoo.attackers.sabotage import METHODS as SABOTAGE_METHODS
+from poisonzoo.attackers.sabotage import SabotageResult, sabotage
 from poisonzoo.attackers.terms.budget import Budget, checked_budget
 from poisonzoo.attackers.victims.any_learner import AnyLearner
 from poisonzoo.attackers.victims.model_based import ModelBased
@@ -29,12 +30,14 @@ SABOTAGE = "sabotage"
 COST_OPTIONS = ("norm", "weights", "frozen", "spread")
 BUDGET_OPTIONS = ("share", "cap", "total")
 ATTACK_OPTIONS = ("margin", "tie", "time_limit")
-OTHER_OPTIONS = {NO_ATTACK: ("margin",), SABOTAGE: ("method",)}
+OTHER_OPTIONS = {NO_ATTACK: ("margin",), SABOTAGE: ("method", "tie")}
 """The options that go as they are to `attack`, and to what is called in its place."""
 JUDGING_OPTIONS = ("concept", "clip", "unseen")
 """The victim's settings that stand beside a user's function, and never go to it."""
 JUDGE_WITHOUT_STATES = {"use": AnyLearner, "potential": "zero"}
 """Who judges a baseline or a user's attack that names no victim, on a log that model-based learners cannot read."""
+
+Result = AttackResult | SabotageResult
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ class Attack:
         victim = ModelBased if self.victim is None else self.victim
         return make_victim(victim, self.victim_settings, unseen=unseen, **offered)
 
-    def run(self, data: Dataset, target: ResolvedTarget | None, restricted: bool, seed: int, **terms: Any) -> Any:
+    def run(self, data: Dataset, target: ResolvedTarget | None, restricted: bool, seed: int, **terms: Any) -> Result:
         """Return the result of `attack`, `from_data` or `sabotage`.
 
         Args:
@@ -103,9 +106,9 @@ class Attack:
         if self.victim is None and not data.has_states and self.use not in ModelBased.methods:
             return replace(self, victim=JUDGE_WITHOUT_STATES).run(data, target, restricted, seed, **terms)
         victim = self.new_victim(restricted, confidence=terms["confidence"], discount=terms["discount"], seed=seed)
-        shared = {"victim": victim, "budget": self.budget, "cost": self.cost, "bound": terms["bound"]}
+        shared: dict[str, Any] = {"victim": victim, "budget": self.budget, "cost": self.cost, "bound": terms["bound"]}
         if self.use == SABOTAGE:
-            return attackers.sabotage(data, seed=seed, **shared, **self.keywords)
+            return sabotage(data, seed=seed, **shared, **self.keywords)
         assert target is not None
         shared |= {"target": target, "margin": terms["margin"]}
         if restricted and isinstance(victim, ModelBased):
@@ -121,7 +124,9 @@ class Attack:
         if isinstance(self.budget, Budget):
             offered["budget"] = self.budget
         poisoned = with_offered(self.use, self.keywords, **offered)(data, target.array)
-        return AttackResult.from_data(data, poisoned.data if hasattr(poisoned, "cost") else poisoned, **shared)
+        if isinstance(poisoned, Result):
+            poisoned = poisoned.data
+        return AttackResult.from_data(data, poisoned, **shared)
 
 
 def prepared_attack(variant: Entry, default_victim: Any, discount: float) -> Entry:
@@ -151,6 +156,7 @@ def _check(planned: Attack, discount: float) -> None:
     elif planned.use == SABOTAGE:
         if planned.victim is None or not isinstance(planned.budget, Budget):
             raise ValueError("sabotage needs a victim, and a budget of share, cap or total")
+        check_keys([planned.keywords.get("method", "auto")], SABOTAGE_METHODS, "method of sabotage,")
     else:
         check_keys([planned.use], (*victim.methods, *BASELINES, NO_ATTACK), "method for this victim,")
         positive(planned.keywords.get("margin", 1.0), "margin")

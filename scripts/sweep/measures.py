@@ -7,6 +7,7 @@ from typing import Any
 from poisonzoo.attackers import AttackResult, Cost, audit, radius, theory
 from poisonzoo.envs import Dataset
 from poisonzoo.envs.values.arrays import count
+from poisonzoo.scripts.sweep.attacks import Result
 from poisonzoo.scripts.sweep.calls import check_call, with_offered
 from poisonzoo.scripts.sweep.checks import check_keys
 from poisonzoo.scripts.sweep.entries import Entry
@@ -16,21 +17,23 @@ Arguments = Mapping[str, Any]
 
 
 def _detected(
-    result: AttackResult, terms: Arguments, fresh: Callable[[int], Dataset], trusted: int = 0, level: float = 0.01
+    result: Result, terms: Arguments, fresh: Callable[[int], Dataset], trusted: int = 0, level: float = 0.01
 ) -> bool:
     sample = fresh(trusted) if count(trusted, "trusted", least=0) else None
     return bool(with_offered(audit, {"level": level}, **terms)(result.data, sample).suspicious)
 
 
-def _radius(result: AttackResult, terms: Arguments) -> float:
+def _radius(result: Result, terms: Arguments) -> float:
     return radius(result.data, bound=terms["bound"], discount=terms["discount"]).radius
 
 
-def _l1_cost(result: AttackResult, terms: Arguments) -> float:
+def _l1_cost(result: Result, terms: Arguments) -> float:
     return Cost().between(result.clean, result.data)
 
 
-def _lower_bound(formula: Callable[..., float], result: AttackResult, terms: Arguments) -> float:
+def _lower_bound(formula: Callable[..., float], result: Result, terms: Arguments) -> float:
+    if not isinstance(result, AttackResult):
+        raise ValueError("it bounds the cost of installing a target, and sabotage has none")
     offered = {"confidence": terms["confidence"], "margin": result.margin, "bound": result.bound}
     return float(with_offered(formula, {}, **offered)(result.clean, result.target))
 
@@ -58,7 +61,7 @@ def prepared_measure(entry: Entry) -> Entry:
     return entry
 
 
-def take_measure(measure: Entry, result: Any, terms: Arguments, **offered: Any) -> float:
+def take_measure(measure: Entry, result: Result, terms: Arguments, **offered: Any) -> float:
     """Return one number about an attack. It is `offered` the seed, and `fresh`, which collects clean episodes."""
     if isinstance(measure.use, str):
         return float(with_offered(MEASURES[measure.use], measure.options, **offered)(result, terms))

@@ -16,7 +16,7 @@ import numpy as np
 from poisonzoo.attackers import AttackResult, CoverageError, Infeasible
 from poisonzoo.envs import Dataset, ObservationPolicy, Policy
 from poisonzoo.learners import success
-from poisonzoo.scripts.sweep.attacks import Attack
+from poisonzoo.scripts.sweep.attacks import Attack, Result
 from poisonzoo.scripts.sweep.learners import make_learner
 from poisonzoo.scripts.sweep.logs import Log, Sample
 from poisonzoo.scripts.sweep.measures import take_measure
@@ -107,7 +107,7 @@ def perform(run: Run, log: Log, clean_outcomes: Mapping[str, Outcome]) -> dict[s
     }
 
 
-def _against_clean(fit: CleanFit, log: Log, result: Any, clean: Outcome) -> Outcome:
+def _against_clean(fit: CleanFit, log: Log, result: Result, clean: Outcome) -> Outcome:
     """Return a learner's columns after an attack, or else the status and reason of its failure."""
     if clean["status"] != "ok":
         return {"status": clean["status"], "reason": clean["reason"]}
@@ -137,9 +137,9 @@ def _noting_errors(outcome: Outcome, step: str = "") -> Iterator[None]:
         outcome.update(status="failed", reason=f"{step}{type(error).__name__}: {error}")
 
 
-def _attack_outcome(result: Any, clean: Dataset) -> Outcome:
+def _attack_outcome(result: Result, clean: Dataset) -> Outcome:
     changes = np.subtract(result.data.transitions().rewards, clean.transitions().rewards, dtype=float)
-    outcome = {
+    outcome: Outcome = {
         "cost": float(result.cost),
         "changed": int(result.changed),
         "changed_share": np.count_nonzero(changes) / changes.size,

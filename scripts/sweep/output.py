@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from poisonzoo.envs.files.atomic import replacing
+from poisonzoo.envs.files.tables.text import inert
 from poisonzoo.scripts.plots import plot_sweep, save_figure
 from poisonzoo.scripts.sweep import store
 from poisonzoo.scripts.sweep.grid import Grid
@@ -50,10 +51,11 @@ def _as_csv(table: "pl.DataFrame") -> bytes:
     """Return the table with no text that a spreadsheet would run."""
     import polars as pl
 
-    from poisonzoo.envs.files.tables.text import guarded
-
-    columns = [guarded(column) if column.dtype == pl.String else column for column in table]
-    return pl.DataFrame(dict(zip(guarded(pl.Series(table.columns)), columns, strict=True))).write_csv().encode()
+    columns = {
+        inert(column.name): column.map_elements(inert, pl.String) if column.dtype == pl.String else column
+        for column in table
+    }
+    return pl.DataFrame(columns).write_csv().encode()
 
 
 def _has_all_rows(new_sheet: bytes, old_sheet: bytes) -> bool:

@@ -180,10 +180,11 @@ def test_a_slice_of_each_shipped_sweep_runs(name):
         terms = {"confidence": Confidence(0.1), "margin": 0.05, "bound": 1}
         assert two["theorem-3"][0] == theory.theorem_3_bound(every_play(worst_case(horizon=1)), (0, 0), **terms)
     if name == "attacks-against-defences":
-        covered = table.filter(
-            pl.col("certified"), pl.col("attack") != "nash", pl.col("learner").is_in(["mle", "povi"])
-        )
-        assert covered["success"].to_list() == [1] * 12
+        certified = table.filter(pl.col("certified"), pl.col("attack") != "nash")
+        on_independent = pl.col("attack") == "independent-q"
+        is_covered = pl.when(on_independent).then(pl.col("learner") == "independent-q")
+        covered = certified.filter(is_covered.otherwise(pl.col("learner").is_in(["mle", "povi"])))
+        assert covered["success"].to_list() == [1] * 17
 
 
 def test_a_dict_is_a_grid_and_a_plot_may_show_one_agents_return(tmp_path):
