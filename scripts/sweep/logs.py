@@ -22,6 +22,8 @@ from poisonzoo.scripts.sweep.settings import SAMPLE_KEYS, SEED_LIMIT
 FRESH_SEED_OFFSET = SEED_LIMIT
 ROLLOUT_SEED_OFFSET = 2 * SEED_LIMIT
 """What is added to a run's seed for its trusted sample and its rollouts, so that they are no run's log."""
+LEFT_ALONE = "*"
+"""In a joint target it stands for None, which TOML lacks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +58,10 @@ class Sample:
     def target(self, env: Any) -> Any:
         """Return the target that the sweep gives, or else the game's own, or None."""
         setting = setting_of(env)
-        return self.game.options.get("target", setting and setting.target)
+        target = self.game.options.get("target", setting and setting.target)
+        if isinstance(target, list):
+            return [None if isinstance(part, str) and part == LEFT_ALONE else part for part in target]
+        return target
 
     def play(self, env: Any, episodes: int, seed: int) -> Dataset:
         """Return episodes of the game's behaviour policy."""

@@ -48,6 +48,12 @@ def test_every_way_to_name_a_victim_gives_the_librarys_attack():
     assert table["success"].to_list() == table["on_target"].round(9).to_list() == [1] * 7
 
 
+def test_a_star_leaves_an_agent_alone():
+    measures = {"second": lambda result: np.abs(result.data.rewards - result.clean.rewards)[..., 1].sum()}
+    row = sweep(**RANDOM | {"target": [0, "*"]}, attacks="any-learner", measures=measures).row(0, named=True)
+    assert row["cost"] > row["second"] == 0
+
+
 def test_tight_is_an_option_that_can_vary():
     table = sweep(**RANDOM, reward_width=0.05, attacks={"use": "exact", "vary": {"tight": [False, True]}})
     data = collect(random_game(), episodes=300, seed=0)
