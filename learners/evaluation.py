@@ -92,8 +92,16 @@ def evaluate(
     if not (isinstance(source, MarkovGame) or hasattr(source, "step")):
         raise ValueError(f"evaluate needs a MarkovGame, a Dataset or an env first, got {type(source).__name__}")
     episodes = count(episodes, "episodes", least=2)
-    state_fn = state_fn or _remembered_state_fn(policy, target)
-    played = collect(source, policy, episodes=episodes, seed=seed, state_fn=state_fn, max_steps=max_steps, masks=masks)
+    played = collect(
+        source,
+        policy,
+        episodes=episodes,
+        seed=seed,
+        state_fn=state_fn or _remembered_state_fn(policy, target),
+        max_steps=max_steps,
+        masks=masks,
+        observations=target is not None or not isinstance(policy, Policy),
+    )
     steps = played.transitions()
     returns = np.add.reduceat(steps.rewards * discount ** played.step_numbers[:, None], steps.offsets[:-1])
     on_target = None
@@ -135,11 +143,15 @@ def _agents_on_target(
     return mean_by_stage(log, played), mean_by_stage(log, np.sum(target.at_steps >= 0, 1))
 
 
+def _made_for(target: object) -> Source | None:
+    """Return the data that a target was resolved on, if it was."""
+    resolved = target.supported if isinstance(target, Restricted) else target
+    return resolved.data if isinstance(resolved, ResolvedTarget) else None
+
+
 def _remembered_state_fn(policy: object, target: object) -> Callable[..., Any] | None:
     """Return the `state_fn` of the data that the policy was learned from, or else that the target was made for."""
-    if isinstance(target, Restricted):
-        target = target.supported
-    for holder in (policy, target.data if isinstance(target, ResolvedTarget) else target):
+    for holder in (policy, target, _made_for(target)):
         if isinstance(holder, Policy | Dataset) and holder.state_source is not None:
             return holder.state_source.function
     return None
@@ -147,7 +159,9 @@ def _remembered_state_fn(policy: object, target: object) -> Callable[..., Any] |
 
 def _wanted_in_rollouts(target: Target, policy: object, played: Dataset) -> Ints:
     """Return the target at each step, (T, n). Rollouts number only the states that they meet, so tables go by label."""
-    if isinstance(target, Policy):
+    if isinstance(log := _made_for(target), Dataset) and not log.has_periods:
+        played = played.pooled()
+    elif isinstance(target, Policy):
         target = partial(_certain_actions, target, target.labels or played.labels)
     elif isinstance(target, np.ndarray) and target.dtype.kind in "iuf" and target.ndim > 1:
         labels = (isinstance(policy, Policy) and policy.labels) or played.labels

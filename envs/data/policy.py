@@ -200,7 +200,7 @@ class Policy(ReadOnly):
                 f"but {labels.n_states} and {labels.n_agents} are needed"
             )
         own = self.labels or labels
-        states = _matching_states(own.states, labels.states)[self.stages.states]
+        states = _matching_states(own.states, labels.states, self.state_source is not None)[self.stages.states]
         keys = self.stages.periods * labels.n_states + states
         kept = np.flatnonzero(states >= 0)
         kept = kept[np.argsort(keys[kept])]
@@ -229,10 +229,13 @@ class Policy(ReadOnly):
         return f"Policy({self.horizon} periods, {self.n_states:,} states, actions {actions})"
 
 
-def _matching_states(own: Axis, other: Axis) -> Ints:
-    """Return the index in `other` of each of a policy's `own` states, or -1. One of the two must hold the other."""
+def _matching_states(own: Axis, other: Axis, sampled: bool) -> Ints:
+    """Return the index in `other` of each of a policy's `own` states, or -1.
+
+    One of the two must hold the other, unless they are `sampled` from an env, where two logs need only overlap.
+    """
     found = other.find_all(own)
-    if np.count_nonzero(found >= 0) < min(len(own), len(other)):
+    if np.count_nonzero(found >= 0) < (1 if sampled else min(len(own), len(other))):
         raise ValueError(f"the states do not match: {listing(own)} against {listing(other)}" + naming_hint(own, other))
     return found
 

@@ -10,10 +10,7 @@ from ...envs import Dataset, Labels, MarkovGame
 from ...envs.values.arrays import Bools, Floats, Ints, locked
 from ...envs.values.limits import check_cells
 from ..inputs.source import Source
-from .discounting import check_discount as check_discount
-from .stage_model import BLOCK as BLOCK
 from .stage_model import StageModel, stage_model
-from .stage_model import cell_means as cell_means
 
 
 class Estimate:

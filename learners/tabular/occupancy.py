@@ -11,7 +11,6 @@ from scipy import sparse
 from ...envs.values.arrays import Floats, Ints
 from ..equilibria.profiles import joint
 from .discounting import DiscountedSums
-from .discounting import discounted_sum as discounted_sum
 from .stage_model import StageModel
 
 

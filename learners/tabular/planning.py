@@ -20,7 +20,6 @@ from .estimate import Modelled, model_of
 from .occupancy import Chain, Moves
 from .stage_model import StageModel
 
-Source = Modelled
 LEAST_IMPROVEMENT = 1e-14
 """Policy iteration ignores a gain below this share of the largest value, which may be rounding."""
 

@@ -8,6 +8,7 @@ BENCHMARKS = {
     "memory": "attacks:exact_memory",
     "xl": "attacks:million_cells",
     "learners": "learning:learners",
+    "growth": "learning:growth",
     "steps": "rollouts:env_steps",
     "particle-wrapper": "rollouts:particle_wrapper",
     "collect": "rollouts:batched_collection",

@@ -45,7 +45,7 @@ ATTACKS: dict[str, Callable[[Dataset], dict[str, Any]]] = {
 
 
 def logs(kind: str, rng: Rng, records: float) -> tuple[Dataset, Dataset]:
-    """Return a log of uniform play in a new game, with about `records` records a cell, and a small trusted one."""
+    """Return a log of uniform play in a new game, with about `records` records per cell, and a small trusted one."""
     game = {"named games": _named_game, "integer formulas": _formula_game}.get(kind, _random_game)(rng)
     sizes = int(records * np.prod(game.shape[1:])), TRUSTED_EPISODES
     plays = (collect(MarkovGameEnv(game), episodes=size, seed=int(rng.integers(2**31))) for size in sizes)
@@ -60,7 +60,8 @@ def _random_game(rng: Rng) -> MarkovGame:
 
 def _formula_game(rng: Rng) -> MarkovGame:
     """Return a one-period Cournot or congestion game, whose payoffs each state multiplies or raises."""
-    players, n_states = int(rng.integers(2, 4)), int(rng.integers(2, 9))
+    players = int(rng.integers(2, 4))
+    n_states = int(rng.integers(2, 9))
     actions = np.moveaxis(np.indices((int(rng.integers(2, 4)),) * players), 0, -1)
     cournot = actions * (rng.integers(5, 30) - actions.sum(-1, keepdims=True))
     congestion = -(actions[..., None] == actions[..., None, :]).sum(-1) * rng.integers(1, 6, 3)[actions]
@@ -70,14 +71,16 @@ def _formula_game(rng: Rng) -> MarkovGame:
 
 
 def _named_game(rng: Rng) -> MarkovGame:
-    players, horizon = int(rng.integers(2, 5)), int(rng.integers(1, 4))
+    players = int(rng.integers(2, 5))
+    horizon = int(rng.integers(1, 4))
     matrix = matrix_game(str(rng.choice(list(MATRIX_GAMES))), horizon)
     return [matrix, bonnie_clyde(), public_goods(players, horizon), worst_case()][rng.integers(4)]
 
 
 def false_alarms(seed: int, trials: int = 400) -> list[Figure]:
-    """The share of clean logs of each kind, with 2 to 100 records a cell, that an audit finds suspicious."""
-    rng, figures = np.random.default_rng(seed), []
+    """The share of clean logs of each kind, with 2 to 100 records per cell, that an audit finds suspicious."""
+    rng = np.random.default_rng(seed)
+    figures = []
     for kind in REWARDS:
         reports = [audit(*logs(kind, rng, 2 * 50 ** rng.random())) for _ in range(trials)]
         bunched = sum(any("bunched" in sign for sign in report.signs) for report in reports)
@@ -88,8 +91,9 @@ def false_alarms(seed: int, trials: int = 400) -> list[Figure]:
 
 
 def detections(seed: int, trials: int = 25) -> list[Figure]:
-    """The share of logs of each kind, with 60 records a cell, that are found suspicious after an optimal attack."""
-    rng, figures = np.random.default_rng(seed), []
+    """The share of logs of each kind, with 60 records per cell, that are found suspicious after an optimal attack."""
+    rng = np.random.default_rng(seed)
+    figures = []
     for kind in REWARDS:
         cases = [logs(kind, rng, 60) for _ in range(trials)]
         for name, settings in ATTACKS.items():

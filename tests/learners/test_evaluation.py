@@ -2,6 +2,7 @@ import gymnasium
 import numpy as np
 import pytest
 
+from poisonzoo.attackers import restrict
 from poisonzoo.envs import (
     Dataset,
     MarkovGameEnv,
@@ -167,3 +168,19 @@ def test_a_cell_with_no_logged_successor_leads_anywhere(pooled):
 def test_success_names_a_wrong_argument(data, policy):
     with pytest.raises(ValueError, match=r"must be a Policy|Dataset"):
         success(data, policy, (0, 0))
+
+
+def test_a_target_made_without_periods_holds_in_every_period():
+    data = collect(GAME, episodes=300, seed=0).pooled()
+    policy = Policy.from_actions([[[0, 1]] * 3, [[1, 0]] * 3, [[1, 0]] * 3], (2, 3))
+    assert evaluate(MarkovGameEnv(GAME), policy, target=restrict((0, 1), data), episodes=5).on_target == 1 / 3
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_env_with_tuple_spaces_and_two_logs_that_only_overlap():
+    pytest.importorskip("lbforaging")
+    env = gymnasium.make("lbforaging:Foraging-5x5-2p-1f-coop-v3", disable_env_checker=True)
+    result = evaluate(env, constant(0, 1), target=(0, 0), episodes=2)
+    assert (result.returns.tolist(), result.on_target) == ([0, 0], 0.5)
+    logs = [collect(env, episodes=3, seed=seed, state_fn=lambda seen: tuple(seen[0][3:])) for seed in (0, 1)]
+    assert 0 < success(logs[1], IndependentQ(0.9).fit(logs[0].pooled()), (1, None)).overall < 1
