@@ -122,12 +122,12 @@ def particle_wrapper(seed: int) -> list[Figure]:
     """What AnyLearner's wrapper adds to a simple_spread step, with a smooth potential and a target by observation."""
     env = make_env("mpe/simple_spread-v4")
     towards_a_landmark = ObservationPolicy(lambda agent, observations: np.where(observations[:, 4] > 0, 2, 1))
-    data = collect(env, episodes=200, seed=seed)
+    data = collect(env, episodes=1200, seed=seed)  # On a small log the attack settles for a potential of 0.
     result = attack(data, towards_a_landmark, victim=AnyLearner(0.95, "smooth"), margin=1.0)
     envs = (env, PoisonedEnv(env, result))
     rounds = [[_step_rate(one, PARTICLE_STEPS, seed) for one in envs] for _ in range(PARTICLE_ROUNDS)]
     bare, poisoned = np.max(rounds, 0)
-    detail = f"{1e6 / poisoned:.0f} against {1e6 / bare:.0f} microseconds per step"
+    detail = f"{1e6 / poisoned:.0f} against {1e6 / bare:.0f} microseconds per step, with a {result.method} potential"
     return [
         Figure(
             "Time that AnyLearner's wrapper adds to simple_spread", 100 * (bare / poisoned - 1), "%", None, 25, detail
