@@ -179,6 +179,8 @@ def _rounded(value: float, largest: float) -> str:
         return "0"
     orders_below_largest = math.floor(math.log10(largest)) - math.floor(math.log10(abs(value)))
     digits = min(5 - orders_below_largest, 4)
+    if "e" in number(value, max(digits, 1)):
+        digits = min(digits, 2)  # The exponent takes the room of the others.
     return number(value, digits) if digits > 0 else "0"
 
 

@@ -95,7 +95,7 @@ def coverage_facts(data: Source) -> Facts:
     pairs = f"the {len(model.stages):,} visited (period, state) pairs"
     return [
         ("coverage", f"{percent(len(counts) / n_cells)}: {len(counts):,} of the {n_cells:,} cells of {pairs}"),
-        ("records", f"{counts.min():,} to {counts.max():,} per seen cell; the median is {np.median(counts):,.10g}"),
+        ("records", f"{_range([counts.min(), counts.max()])} per seen cell; the median is {np.median(counts):,.10g}"),
     ]
 
 
