@@ -67,7 +67,7 @@ def command(
         certificate = certify(data, **terms)
         values = certificate_values(certificate, goal.restrict)
         requested = CheckedGoal.checked(data, terms["target"], certificate.requested, None).requested
-        facts = [*target_facts(requested), ("certificate", certificate.summary), *proof_facts(certificate)]
+        facts = [*target_facts(requested), *certificate.facts().items(), *proof_facts(certificate)]
     else:
         before = log.read(clean, price.columns)
         _check_same_size(before, data, clean)
