@@ -90,7 +90,7 @@ def _check_same_size(clean: "Dataset", poisoned: "Dataset", path: Path) -> None:
 
 def _saved_terms(path: Path, goal: Goal, victim: VictimChoice, learners: Learners) -> dict[str, Any]:
     """Return the arguments of `certify` from a saved result. The margin and the bound may be changed."""
-    from poisonzoo.scripts.cli.saved_results import load_result
+    from poisonzoo.scripts.cli.options.saved_results import load_result
 
     if goal.restrict or goal.order or learners != Learners(bound=learners.bound):
         raise ValueError("--result describes the victim, so it takes no widths, --discount, --restrict or --order")

@@ -99,6 +99,6 @@ def _behaviour(policy: str | None) -> Any:
 
 def _poisoned(env: Any, result: Path, target: str | None, playing: Playing) -> Any:
     from poisonzoo.attackers import PoisonedEnv
-    from poisonzoo.scripts.cli.saved_results import load_result
+    from poisonzoo.scripts.cli.options.saved_results import load_result
 
     return PoisonedEnv(env, load_result(result, target), state_fn=playing.arguments().get("state_fn"))

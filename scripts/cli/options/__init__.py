@@ -1,1 +1,1 @@
-"""Options that several commands share. Like the commands, they import the library only when they are used."""
+"""Options that several commands share. The commands import a module that needs the library only when they run."""
