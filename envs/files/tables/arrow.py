@@ -20,11 +20,13 @@ TEXT = pa.large_string()
 
 
 def to_numpy(column: Column, dtype: DTypeLike | None = None) -> NDArray[Any]:
-    """Return a copy of a column of numbers or booleans that has no nulls."""
+    """Return a column of numbers or booleans that has no nulls. The array may be a read-only view of it."""
     if pa.types.is_boolean(column.type):
         return to_numpy(column.cast(pa.uint8()), dtype or bool)
     chunks = column.chunks if isinstance(column, pa.ChunkedArray) else [column]
     arrays = [np.from_dlpack(chunk) for chunk in chunks if len(chunk)]
+    if len(arrays) == 1 and dtype is None:
+        return arrays[0]
     return np.concatenate(arrays or [[]], dtype=dtype, casting="unsafe")
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -61,6 +62,8 @@ class ArrowSheet(WholeSheet):
 
 
 def _changed(old: Column, change: Change) -> Column:
+    if old.type == pa.from_numpy_dtype(change.values.dtype) and not np.isnan(change.values).any():
+        return from_numpy(change.values)
     changed = from_numpy(change.changed)
     if is_text(old):
         return pc.if_else(changed, spelled(change.values, change.decimal).cast(old.type), old)
@@ -198,7 +201,7 @@ def parquet_sheet(path: Path, name: str) -> WholeSheet:
 
     try:
         with pa.OSFile(str(path)) as file:
-            parquet = pq.ParquetFile(file, page_checksum_verification=True)
+            parquet = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
             footer = parquet.metadata
             shape = f"{footer.num_rows:,} rows x {footer.num_columns} columns"
             check_size(footer.num_rows * footer.num_columns, MAX_FIELDS, f"fields in {name} ({shape})")

@@ -130,7 +130,7 @@ def _read_vector(sheet: Sheet, columns: tuple[int, ...]) -> NDArray[Any]:
     decimal = decimal_mark(sheet, of_numbers)
     parts = [_read_lists(sheet, own) if own in of_lists else _read_numbers(sheet, own, decimal) for own in columns]
     if len(parts) == 1 and parts[0].dtype.kind != "f":
-        return parts[0]
+        return parts[0].copy()
     return np.column_stack(parts)
 
 

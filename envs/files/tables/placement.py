@@ -72,14 +72,15 @@ class Placement:
         for k, column in enumerate(self.columns):
             seats = slice(k, k + self.order.width)
             new = np.ascontiguousarray(log.steps.rewards[:, seats])
-            changes.append(Change(column, self._by_row(new), self._by_row(new != self.rewards[:, seats]), self.decimal))
+            changed = self._by_row(new != self.rewards[:, seats], False)
+            changes.append(Change(column, self._by_row(new, np.nan), changed, self.decimal))
         return changes
 
-    def _by_row(self, by_step: NDArray[Any]) -> NDArray[Any]:
-        """Return (T, width) values in the order of the sheet's rows, with 0 in those that were skipped."""
+    def _by_row(self, by_step: NDArray[Any], skipped: float) -> NDArray[Any]:
+        """Return (T, width) values in the order of the sheet's rows, with `skipped` in those that were not read."""
         if self.order.rows is None:
             return by_step.ravel()
-        column = np.zeros(self.sheet.n_rows, by_step.dtype)
+        column = np.full(self.sheet.n_rows, skipped, by_step.dtype)
         column[self.order.rows] = by_step.ravel()
         return column
 

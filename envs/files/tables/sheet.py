@@ -28,8 +28,9 @@ class Change:
 
     column: int
     values: Floats
+    """NaN in the rows that were skipped."""
     changed: Bools
-    """The rows whose reward differs from the old one. Elsewhere `values` is not to be used."""
+    """The rows whose reward differs from the old one."""
     decimal: str
     """The decimal mark, if the column holds text."""
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from ..atomic import replacing
 from ..paths import TABLE_SUFFIXES, TEXT_SUFFIXES, FilePath, suffix_of
-from .arrow import Column, concatenated, factorised, from_numpy, from_texts, is_text, plain, text_bytes
+from .arrow import Column, concatenated, factorised, from_numpy, from_texts, is_number, is_text, plain, text_bytes
 from .numbers import float_texts
 from .text import FORMULA_STARTS, inert, inert_labels
 
@@ -33,10 +33,11 @@ def write_table(table: pa.Table, path: FilePath) -> None:
 def _write_parquet(table: pa.Table, path: Path) -> None:
     import pyarrow.parquet as pq
 
-    # Floats seldom repeat, and trying a dictionary on them would take a third of the time.
-    repeating = [field.name for field in table.schema if not pa.types.is_floating(field.type)]
+    # Dictionaries, the default for every column, take twice as long for numbers and make them no smaller.
+    texts = [name for name, column in zip(table.column_names, table.columns, strict=True) if not is_number(column)]
+    encodings = {field.name: "DELTA_BINARY_PACKED" for field in table.schema if pa.types.is_integer(field.type)}
     with pa.OSFile(str(path), "wb") as file:
-        pq.write_table(table, file, use_dictionary=repeating, write_page_checksum=True)
+        pq.write_table(table, file, use_dictionary=texts, column_encoding=encodings, write_page_checksum=True)
 
 
 def _write_text(table: pa.Table, path: Path, separator: str) -> None:

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from poisonzoo.envs import Dataset, Labels, MarkovGame, Policy, Setting
-from poisonzoo.envs.files.archive import read_archive, write_archive
 from poisonzoo.envs.data.packing import pack_dataset, pack_game, unpack_dataset, unpack_game
+from poisonzoo.envs.files.archive import read_archive, write_archive
 from poisonzoo.envs.values.steps import StateSource
 from support.logs import EXPECTED, flat, rich_dataset, story
 
