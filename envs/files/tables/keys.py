@@ -55,7 +55,7 @@ def find_seats(header: Header, columns: Columns, episodes: Ints, declared: Axis)
         return None
     sheet, options = header.sheet, header.options
     seats = read_labels(sheet, columns.agent)
-    if options.agents is None and options.seat is None:
+    if options.agents is None:
         seats = _seated_subjects(header, columns.agent, seats, episodes) or seats
     if len(seats.labels) > MAX_AGENTS:
         problem = f"there are {len(seats.labels):,} agents, and the limit is {MAX_AGENTS}"
@@ -84,7 +84,7 @@ def _seated_subjects(header: Header, column: int, subjects: Coded, episodes: Int
         ignored = [*as_list(header.options.ignore), sheet.column_name(column)]
         problem = "each episode has only one of the agents; if they are subjects who play alone, set this column aside"
         raise sheet.error(0, column, f"{problem} with ", Keyword("ignore"), ignore=ignored)
-    for name in header.resembling("seat")[:1]:
+    for name in header.resembling("seat")[:1] if header.options.seat is None else ():
         problem = f"the subjects differ between episodes, and {name!r} may hold their seats; name those with "
         raise sheet.error(0, column, problem, Keyword("seat"), ", in place of ", Keyword("agent"), seat=name)
     return Coded([f"player_{seat}" for seat in range(sizes[0])], member % sizes[0])

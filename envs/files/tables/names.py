@@ -32,6 +32,8 @@ IDENTIFIERS = "id|uuid|code|index|unnamed|seed|session|subject|participant|user|
 IDENTIFIERS += "|experiment|experimenter|lab|site|policy|algo|algorithm|model|source|split|name|age|gender|sex"
 NEGATIONS = "not|non|mask|discount|continue|continues|alive|running"
 """A flag with such a name is false where an episode ends."""
+STREAMS = "env|worker|actor|thread|seed"
+"""Rows that differ in such a column were not played one after the other."""
 COUNTDOWNS = "left|remaining"
 NOT_PLAYED = "prev|previous|last|joint|best|optimal|greedy|target|correct|legal|available|avail|n|num"
 """An action column with such a name is not what another agent played."""

@@ -160,7 +160,11 @@ class _Steps:
             "a game, name the column of seats with "
         )
         seats = self.header.resembling("seat") if self.header.options.seat is None else []
-        options = {"seat": seats[0]} if seats else {"skip_incomplete": True}
+        options: dict[str, Any] = {}
+        if seats:
+            options["seat"] = seats[0]
+        elif not short.all():
+            options["skip_incomplete"] = True
         raise self.sheet.error(row, self.columns.agent, problem, Keyword("seat"), **options)
 
     def refuse_gaps(self, begins: Bools) -> None:

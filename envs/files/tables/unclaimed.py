@@ -19,7 +19,7 @@ from .arrow import is_number, is_text
 from .columns import Columns
 from .header import Header, as_option
 from .labelling import combined, hashable_codes
-from .names import COUNTDOWNS, IDENTIFIERS, NEGATIONS, NOT_PLAYED, has_word, resemblance
+from .names import COUNTDOWNS, IDENTIFIERS, NEGATIONS, NOT_PLAYED, STREAMS, has_word, resemblance
 from .numbers import first_rows, flag_values, read_flags, read_numbers
 from .ordering import Order
 from .sheet import Sheet, UnclearTableError
@@ -164,6 +164,9 @@ class _Review:
             raise self.doubt(own, "the episodes", "episode")
         if columns.period is not None or self.begins.all() or own.looks_like == "remark":
             return
+        is_stream = own.looks_like == "group" or has_word(own.name, STREAMS)
+        if not columns.episode and is_stream and own.varies_within_episodes:
+            raise self.doubt(own, "part of an episode's key", "episode")
         if columns.state and not columns.episode and own.looks_like == "next_state":
             raise self.doubt(own, "the next states", "next_state")
         if columns.agent is None and columns.by_agent.agents is None and self.could_be_agents(own):

@@ -174,6 +174,9 @@ def test_row_order_does_not_stand_in_against_a_column(tmp_path):
     head, *rows = WIDE.replace("period", "when").splitlines()
     assert story(Dataset.load(saved(tmp_path, "\n".join([head, *rows])))) == story(EXPECTED)
     assert advice(saved(tmp_path, "\n".join([head, *rows[::-1]]))) == {"period": "when"}
+    interleaved = "env_id,state,action,reward,done\n0,a,x,0,0\n1,a,x,0,0\n0,b,x,1,1\n1,b,x,1,1\n"
+    with pytest.raises(ValueError, match="'env_id' may hold"):
+        Dataset.load(saved(tmp_path, interleaved))
     for name, option in (("role", "seat"), ("firm", "agent")):
         frame = pd.read_csv(saved(tmp_path, LONG), keep_default_na=False).drop(columns="period")
         assert advice(frame.rename(columns={"agent": name})) == {option: name}
