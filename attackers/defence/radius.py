@@ -145,7 +145,7 @@ class _Knapsacks:
             now = 1 / self.counts[cells]
             later = self.discount * Moves.of_cells(self.model, cells).expected(from_stage)
             limits.append(np.maximum(now, later) if self.model.has_periods else now + later)
-        return np.maximum(*limits)
+        return np.asarray(np.maximum(*limits))
 
     def _best_rates_from_stages(self) -> Floats:
         """Return, for play from each stage, a limit on any one played cell's discounted visits over its count."""

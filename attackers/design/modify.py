@@ -72,7 +72,7 @@ def modify_game(
     perturbation = positive(perturbation, "perturbation")
     _check_supports(design)
     cheapest = _cheapest(design, bound, "")
-    rewards = cheapest + separating_change(design, cheapest, perturbation)
+    rewards: Floats = cheapest + separating_change(design, cheapest, perturbation)
     if np.abs(rewards).max() > bound:
         if perturbation >= bound:
             raise ValueError(f"perturbation must be below the bound {bound:g}, got {perturbation:g}")

@@ -153,7 +153,8 @@ class _ScaledProgram:
         """Return the rewards of a solution, without the changes that are below `rounding`."""
         rises, falls = np.split(x[: 2 * len(self.start)], 2)
         changes = np.where(np.abs(rises - falls) > rounding, rises - falls, 0)
-        return (self.start + changes * self.unit).clip(-self.bound, self.bound).reshape(self.design.game.shape)
+        rewards: Floats = np.clip(self.start + changes * self.unit, -self.bound, self.bound)
+        return rewards.reshape(self.design.game.shape)
 
 
 def _by_highs(program: StagedProgram) -> Floats | None:

@@ -44,7 +44,7 @@ def stage_equilibria(payoffs: Floats, seen: Bools) -> list[Floats]:
     seen cell of least regret is played.
     """
     n_games, *sizes = seen.shape
-    profiles = np.zeros((n_games, sum(sizes)))
+    profiles: Floats = np.zeros((n_games, sum(sizes)))
     flat_seen = seen.reshape(n_games, -1)
     cells = flat_seen.argmax(1)
     has_choice = flat_seen.sum(1) > 1  # In a thin log, most stages have one seen cell.

@@ -100,7 +100,7 @@ def _candidate_supports(seen: Bools, beaten: list[Bools], shape: tuple[int, ...]
         for other, theirs in enumerate(subsets):
             if other != player:
                 dominated = _throughout(dominated, theirs, 1 + other)
-        allowed = allowed & _throughout(~dominated.any(0), subsets[player], player)
+        allowed = allowed & _throughout(~np.asarray(dominated.any(0)), subsets[player], player)
     return [own[rows] for own, rows in zip(subsets, np.nonzero(allowed), strict=True)]
 
 

@@ -59,7 +59,11 @@ class Estimate:
     @cached_property
     def initial(self) -> Floats:
         """(S,): how often episodes started in each state."""
-        return locked(np.bincount(self.model.stages.states, self.model.initial, self.labels.n_states))
+        stages = self.model.stages
+        first_period = stages.of_period(0)
+        initial = np.zeros(self.labels.n_states)
+        initial[stages.states[first_period]] = self.model.initial[first_period]
+        return locked(initial)
 
     @cached_property
     def legal(self) -> tuple[Bools, ...]:

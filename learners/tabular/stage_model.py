@@ -116,7 +116,8 @@ class StageModel:
         """(H,): one over the number of each period's successors."""
         n_stages = np.diff(self.stages.edges)
         n_following = np.append(n_stages[1:], 0) if self.has_periods else n_stages
-        return locked(1 / np.maximum(n_following + self.may_end, 1))
+        chances: Floats = 1 / np.maximum(n_following + self.may_end, 1)
+        return locked(chances)
 
     def expected(self, period: int, values: Floats) -> Floats:
         """Return the expected next value of one period's cells, (stages, *A, n), from `values`, (P, n).
