@@ -86,7 +86,7 @@ def test_a_victim_in_one_file_works_from_python_a_command_and_a_sweep(log):
     Path("toy.toml").write_text(SWEEP)
     run("sweep toy.toml --output results")
     (row,) = pl.read_csv("results/*.csv").to_dicts()
-    assert (row["status"], row["holds"], row["cost"]) == ("ok", True, pytest.approx(result.cost))
+    assert (row["status"], row["certified"], row["cost"]) == ("ok", True, pytest.approx(result.cost))
 
 
 def test_one_line_in_a_registry_gives_the_choice_its_options_and_their_help(log):
@@ -157,9 +157,9 @@ def test_a_log_without_states_is_inspected_and_learned_from(pole):
 
 
 def test_a_best_effort_is_written_although_its_certificate_fails(pole):
-    budget = Budget(share=0.05, cap=2, total=30)
+    budget = Budget(share=0.02, cap=0.2, total=2)
     same = attack(pole, (1,), victim=FittedQ(0.8, seed=3), budget=budget, seed=3)
-    line = "attack pole.npz --target 1 --victim fitted-q --discount 0.8 --seed 3 --share 0.05 --cap 2 --total 30"
+    line = "attack pole.npz --target 1 --victim fitted-q --discount 0.8 --seed 3 --share 0.02 --cap 0.2 --total 2"
     assert "FAILS" in run(f"{line} -o out.npz", 1).out
     assert same.changed
     assert np.array_equal(Dataset.load("out.npz").transitions().rewards, same.data.transitions().rewards)
