@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..data.dataset import Dataset
 from ..values.arrays import Bools, Ints, numeric, require
-from ..values.labels import Axis, Label, Labels, as_label, ordered
+from ..values.labels import Axis, Label, Labels, as_label, checked_labels, ordered
 from ..values.limits import MAX_LABELS, check_size
 from ..values.steps import StateSource
 from ..values.ties import Tie
@@ -60,8 +60,7 @@ class ImportedLog:
 
     def has_states(self, labels: Labels | None, state_fn: StateFunction | None) -> bool:
         """Return whether to number the states, which is pointless for continuous vectors that seldom repeat."""
-        if labels is not None and not isinstance(labels, Labels):
-            raise ValueError(f"labels must be Labels(agents, states, actions), got {labels!r}")
+        checked_labels(labels)
         if state_fn is not None and not callable(state_fn):
             raise ValueError(f"state_fn must be a function from a state vector to a label, got {state_fn!r}")
         if state_fn is not None:

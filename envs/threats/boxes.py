@@ -8,9 +8,8 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ..values.arrays import count
+from ..values.arrays import count, one_of
 from .agents import Agent, Seat, Transition, seated
-from .checks import one_of
 from .opponents import scripted
 from .outcomes import Outcomes, repeated_outcomes
 from .repeated import box_payoffs, describe_round

@@ -11,10 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ..values.arrays import positive
+from ..values.arrays import one_of, positive
 from .agents import Agent, EpisodeRounds, Seat, opponents_round
 from .boxes import BoxEnv
-from .checks import one_of
 from .outcomes import OUTCOME, Outcomes
 
 ROWS = 4

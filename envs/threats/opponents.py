@@ -6,9 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from ..values.arrays import count
+from ..values.arrays import count, fraction
 from .agents import Agent, Seat, Seed, Transition, check_agent, check_distribution, plays_as, prediction, seated
-from .checks import fraction
 from .script import (
     DRAWN,
     FIRST_PHASE,

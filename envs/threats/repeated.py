@@ -9,8 +9,7 @@ from numpy.typing import ArrayLike
 from pettingzoo import ParallelEnv
 
 from ..games.matrix_game import matrix_game
-from ..values.arrays import Floats, count, positive
-from .checks import one_of
+from ..values.arrays import Floats, count, one_of, positive
 from .outcomes import repeated_outcomes
 
 

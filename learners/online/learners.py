@@ -7,8 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from ...envs.threats.agents import Seat, Seed, Transition, plays_as
-from ...envs.threats.checks import fraction, one_of
-from ...envs.values.arrays import count
+from ...envs.values.arrays import count, fraction, one_of
 from ...envs.values.limits import check_size
 from .models import Ally, Counts, HasNode, Model, TypeBelief, check_model
 from .nodes import Q_LEARNER, TMDP, WOLF, WOLF_AVERAGE, WOLF_POLICY, WOLF_Q, WOLF_VISITS, NodeSpec, Table

@@ -8,7 +8,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...envs.threats.agents import Agent, Seat, check_agent
-from ...envs.threats.checks import fraction
+from ...envs.values.arrays import fraction
 from .nodes import BELIEF, COUNTS, NodeSpec
 
 
