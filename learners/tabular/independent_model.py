@@ -24,7 +24,7 @@ from .stage_model import StageModel, cell_means
 TIE_EPSILONS = 16
 """Values this many machine epsilons apart are a tie, as they are for the learners that play equilibria."""
 WARM_SWEEPS = 30
-"""Sweeps of value iteration before policy iteration. They are cheap, and save most of its linear solves."""
+"""Sweeps of value iteration before each round of policy iteration. They are cheap, and save most of its rounds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,23 +143,25 @@ class OwnModel:
             q: Floats = rewards + discount * (self.successors @ nodes).reshape(rewards.shape)
             return q
 
-        q = rewards
-        for _ in range(WARM_SWEEPS):
-            q = backed_up(q.max(1))
-        actions, tried = q.argmax(1), set()
-        while actions.tobytes() not in tried:  # Rounding can make equally good policies take turns.
+        q, actions, tried = rewards, rewards.argmax(1), set()
+        while not tried or not near_best(q)[states, actions].all():
+            for _ in range(WARM_SWEEPS):
+                q = backed_up(q.max(1))
+            actions = np.where(near_best(q)[states, actions], actions, q.argmax(1))
+            cycled = actions.tobytes() in tried  # Rounding can make equally good policies take turns.
             tried.add(actions.tobytes())
             chain = sparse.csr_array(
                 sparse.vstack([discount * self.successors[states * n_actions + actions], self.anywhere])
             )
             q = backed_up(discounted_sum(chain, np.append(rewards[states, actions], 0.0), 1.0)[:-1])
-            actions = np.where(near_best(q)[states, actions], actions, q.argmax(1))
+            if cycled:
+                break
         return q
 
 
 def near_best(q: Floats) -> Bools:
     """Return which actions of each state, (S, A), are the best or differ from it only by rounding."""
-    size = np.abs(q).max(1, where=np.isfinite(q), initial=0, keepdims=True)
+    size = np.abs(q).max(where=np.isfinite(q), initial=0)
     near: Bools = q >= q.max(1, keepdims=True) - TIE_EPSILONS * np.finfo(float).eps * size
     return near
 
