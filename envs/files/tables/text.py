@@ -7,7 +7,6 @@ only where we would have put it on, so a label such as 'tis keeps its own.
 import re
 import unicodedata
 from collections.abc import Sequence
-from typing import Any
 
 INTEGER = r"0|-?[1-9][0-9]{0,17}"
 """An integer in its one plain spelling, which fits 64 bits."""
@@ -47,11 +46,6 @@ def as_integers(fields: Sequence[str]) -> list[int | None] | None:
 def inert(text: str) -> str:
     """Return `text` as we write it into a CSV file."""
     return "'" + text if _needs_guard(text) else text
-
-
-def guarded(texts: Any) -> Any:
-    """Return a polars column with each text `inert`."""
-    return texts.map_elements(inert, return_dtype=texts.dtype)
 
 
 def inert_labels(labels: Sequence[str]) -> list[str]:

@@ -57,7 +57,7 @@ def command(
 
     from poisonzoo.attackers import attack
     from poisonzoo.scripts.cli.json_values import result_values
-    from poisonzoo.scripts.cli.targets import read_target
+    from poisonzoo.scripts.cli.options.targets import read_target
     from poisonzoo.scripts.report.facts import result_facts
 
     data = log.read(ignore=price.columns)

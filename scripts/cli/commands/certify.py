@@ -54,7 +54,7 @@ def command(
     from poisonzoo.attackers import AttackResult, certify
     from poisonzoo.attackers.terms.request import Goal as CheckedGoal
     from poisonzoo.scripts.cli.json_values import certificate_values, result_values
-    from poisonzoo.scripts.cli.targets import read_target
+    from poisonzoo.scripts.cli.options.targets import read_target
     from poisonzoo.scripts.report.facts import proof_facts, result_facts, target_facts
 
     data = log.read(ignore=price.columns)

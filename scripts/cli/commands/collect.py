@@ -88,7 +88,7 @@ def command(
 
 def _behaviour(policy: str | None) -> Any:
     from poisonzoo.envs import Policy
-    from poisonzoo.scripts.cli.targets import function_target
+    from poisonzoo.scripts.cli.options.targets import function_target
 
     if policy is None:
         return None

@@ -40,8 +40,8 @@ def command(
     check_outputs({"--plot": (plot, PICTURE_SUFFIXES)}, log.path, target)
 
     from poisonzoo.scripts.cli.json_values import size_values
+    from poisonzoo.scripts.cli.options.targets import read_target
     from poisonzoo.scripts.cli.plays import play_values, print_plays
-    from poisonzoo.scripts.cli.targets import read_target
     from poisonzoo.scripts.coverage import has_cell_table
     from poisonzoo.scripts.report.facts import coverage_facts, size_facts
     from poisonzoo.scripts.report.harm import tabular_learners

@@ -62,8 +62,8 @@ def command(
     from poisonzoo.envs import Dataset
     from poisonzoo.envs.runtime.env import exact_game
     from poisonzoo.learners import evaluate, success
+    from poisonzoo.scripts.cli.options.targets import read_target
     from poisonzoo.scripts.cli.plays import play_values, print_plays
-    from poisonzoo.scripts.cli.targets import read_target
     from poisonzoo.scripts.report.harm import can_estimate_returns, discount_of
 
     data = log.read()

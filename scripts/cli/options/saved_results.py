@@ -6,7 +6,7 @@ from poisonzoo.attackers import AttackResult
 from poisonzoo.attackers.victims.registry import victim_name
 from poisonzoo.scripts.cli.failures import option_for
 from poisonzoo.scripts.cli.options.registered import VictimChoice
-from poisonzoo.scripts.cli.targets import function_target
+from poisonzoo.scripts.cli.options.targets import function_target
 from poisonzoo.scripts.cli.values import imported, is_import_path
 
 

@@ -13,8 +13,8 @@ from poisonzoo.attackers import attack
 from poisonzoo.envs import Labels, Policy
 from poisonzoo.learners import Confidence
 from poisonzoo.scripts.cli.options.log import Log
-from poisonzoo.scripts.cli.target_table import read_target_table
-from poisonzoo.scripts.cli.targets import joint_action, read_target
+from poisonzoo.scripts.cli.options.target_table import read_target_table
+from poisonzoo.scripts.cli.options.targets import joint_action, read_target
 from support.commands import run
 from support.logs import stateless_dataset
 

@@ -26,7 +26,7 @@ def read_target(text: str, data: Dataset, log: Log) -> ResolvedTarget:
         return resolve(joint_action(text, labels), data)
     if suffix_of(text, (*TEXT_SUFFIXES, ".npz")) == ".npz":
         return resolve(Policy.load(text), data)
-    from poisonzoo.scripts.cli.target_table import read_target_table
+    from poisonzoo.scripts.cli.options.target_table import read_target_table
 
     table = read_target_table(text, labels, data.horizon, log.first_period(data), log.encoding)
     return ResolvedTarget.of_table(data, table)
