@@ -116,8 +116,3 @@ def labeller(space: Spaces) -> Labeller:
 def member(space: Any, label: Any) -> Any:
     """Return the member of a simple space that has this label."""
     return label if isinstance(space, Discrete) else np.array(label, space.dtype).reshape(space.shape)
-
-
-def as_array(space: Any, labels: list[Any]) -> Any:
-    """Return the members of a simple space that have these labels, stacked."""
-    return np.array([member(space, label) for label in labels])
