@@ -167,8 +167,9 @@ def _wanted_in_rollouts(target: Target, policy: object, played: Dataset) -> Ints
         labels = (isinstance(policy, Policy) and policy.labels) or played.labels
         if target.ndim > 3 or target.shape[-2:] != (labels.n_states, labels.n_agents):
             raise ValueError(
-                f"in an env, a target array must have shape (H, S, n) with S = {labels.n_states:,} and n = "
-                f"{labels.n_agents}, got {target.shape}; or give a function of (period, state) instead"
+                f"in an env, a target array must have shape (H, S, n) for the {labels.n_states:,} states and "
+                f"{labels.n_agents} agents, got {target.shape}. A target by logged step says nothing of new steps, so "
+                "give the joint action, function or ObservationPolicy that it came from"
             )
         table = indices(np.array(target, ndmin=3, copy=None), "target", labels.n_actions, lowest=-1)
         target = partial(_listed_actions, table, labels)

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ..envs import ObservationPolicy, Policy
-from ..envs.values.arrays import Floats, Ints
+from ..envs.values.arrays import Floats, Ints, numeric
 from .inputs.source import as_dataset, checked_source
 from .inputs.strategies import check_policy, mean_by_stage, stage_strategies, step_strategies, target_chances
 from .inputs.targets import PURE, Target, resolve
@@ -46,7 +47,7 @@ def success(data: Modelled, policy: Policy | ObservationPolicy, target: Target, 
     discount = check_discount(discount)
     if isinstance(data, Estimate):
         data = data.data
-    resolved = resolve(np.asarray(target) if _is_table(target) else target, checked_source(data))
+    resolved = resolve(numeric(target, "target") if _is_table(target) else target, checked_source(data))
     if not resolved.per_step and isinstance(policy, Policy):
         return _in_model(model_of(data), *_score(stage_strategies(policy, data), resolved.at_stages), discount)
     log = as_dataset(data, "an ObservationPolicy")
@@ -57,7 +58,7 @@ def success(data: Modelled, policy: Policy | ObservationPolicy, target: Target, 
     return _in_model(model_of(log), mean_by_stage(log, followed), mean_by_stage(log, counted), steered, discount)
 
 
-def _is_table(target: object) -> bool:
+def _is_table(target: object) -> TypeGuard[list[Any]]:
     """Return whether `target` is nested lists of indices, such as `result.requested.tolist()`."""
     return isinstance(target, list) and any(isinstance(row, list) for row in target[:1])
 

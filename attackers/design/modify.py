@@ -116,6 +116,7 @@ def _range(value_range: tuple[float, float] | None) -> tuple[float, float]:
     ends = numeric((-math.inf, math.inf) if value_range is None else value_range, "value_range")
     if ends.shape != (2,) or not (ends[0] <= ends[1] and ends[0] < math.inf and ends[1] > -math.inf):
         raise ValueError(f"value_range must be a pair (low, high) with low <= high, got {value_range!r}")
+    check_magnitude(float(np.abs(ends[np.isfinite(ends)]).max(initial=0)), "each finite end of value_range")
     return float(ends[0]), float(ends[1])
 
 

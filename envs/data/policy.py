@@ -42,7 +42,7 @@ class Policy(ReadOnly):
         *,
         state_source: StateSource | None = None,
     ) -> None:
-        tables = [numeric(own, "probabilities") for own in probabilities]
+        tables = [numeric(own, "probabilities") for own in probabilities] if np.iterable(probabilities) else []
         if not tables or any(own.ndim != 3 or own.shape[:2] != tables[0].shape[:2] or not own.size for own in tables):
             shapes = [own.shape for own in tables]
             raise ValueError(f"probabilities must be one (H, S, Ai) array per agent, got shapes {shapes}")
@@ -51,6 +51,8 @@ class Policy(ReadOnly):
         self._fill(stages, [own.reshape(len(stages), -1) for own in checked], labels, state_source)
 
     def _fill(self, stages: Stages, rows: Sequence[Floats], labels: Labels | None, source: StateSource | None) -> Self:
+        if not isinstance(labels, Labels | None):
+            raise ValueError(f"labels must be Labels(agents, states, actions), got {type(labels).__name__}")
         self.stages = stages
         self.rows = tuple(map(locked, rows))
         self.labels = labels and labels.expect(self.n_states, self.n_actions)
@@ -83,7 +85,7 @@ class Policy(ReadOnly):
             raise ValueError(f"actions must have shape (H, S, n), got {array.shape}")
         if n_actions is None:
             largest = indices(array, "actions", MAX_ENTRIES).max((0, 1))
-            n_actions = labels.n_actions if labels else (largest + 1).tolist()
+            n_actions = labels.n_actions if isinstance(labels, Labels) else (largest + 1).tolist()
         if len(n_actions) != array.shape[-1]:
             raise ValueError(f"actions has {array.shape[-1]} agents, but {len(n_actions)} are declared")
         check_size(array[..., 0].size * int(sum(n_actions)), MAX_ENTRIES, "action probabilities")
@@ -93,6 +95,8 @@ class Policy(ReadOnly):
     @classmethod
     def join(cls, policies: Sequence["Policy"]) -> Self:
         """Return the policy in which seat i plays as it does in `policies[i]`."""
+        if not all(isinstance(policy, Policy) for policy in policies):
+            raise ValueError(f"join needs a list of Policy objects, got {policies!r}")
         if not policies or len(policies) != policies[0].n_agents:
             raise ValueError(f"join needs one policy for each agent, got {len(policies)}")
         labels = next((policy.labels for policy in policies if policy.labels), None)
@@ -159,9 +163,10 @@ class Policy(ReadOnly):
     def at(self, periods: ArrayLike, states: ArrayLike) -> tuple[Floats, ...]:
         """Return one (..., Ai) array of probabilities per agent, for periods and state indices that broadcast.
 
-        Play is uniform where the state is -1 or the policy has no row.
+        Play is uniform wherever the policy has no row, as for the state -1.
         """
         periods, states = np.broadcast_arrays(periods if self.horizon > 1 else np.zeros_like(periods), states)
+        states = np.where(states < self.n_states, states, -1)
         found = self.stages.find(periods, states) if len(self.stages) else np.full(states.shape, -1)
         known = found >= 0
         chances = tuple(np.full((*found.shape, size), 1 / size) for size in self.n_actions)
@@ -177,7 +182,7 @@ class Policy(ReadOnly):
     def __call__(self, period: int, state: Any) -> tuple[Label, ...]:
         """Return the likeliest joint action in a state, both by label."""
         labels = self.labels or Labels.numbered(self.n_states, self.n_actions)
-        if period < 0 or period >= self.horizon > 1:
+        if count(period, "period", least=0) >= self.horizon > 1:
             raise ValueError(f"the policy covers periods 0 to {self.horizon - 1}, got {period}")
         return labels.joint_label(own.argmax() for own in self.at(period, labels.states.locate(state)))
 
@@ -200,7 +205,8 @@ class Policy(ReadOnly):
                 f"but {labels.n_states} and {labels.n_agents} are needed"
             )
         own = self.labels or labels
-        states = _matching_states(own.states, labels.states, self.state_source is not None)[self.stages.states]
+        sampled = self.state_source is not None and self.state_source.kind != "state"
+        states = _matching_states(own.states, labels.states, sampled)[self.stages.states]
         keys = self.stages.periods * labels.n_states + states
         kept = np.flatnonzero(states >= 0)
         kept = kept[np.argsort(keys[kept])]
@@ -232,7 +238,8 @@ class Policy(ReadOnly):
 def _matching_states(own: Axis, other: Axis, sampled: bool) -> Ints:
     """Return the index in `other` of each of a policy's `own` states, or -1.
 
-    One of the two must hold the other, unless they are `sampled` from an env, where two logs need only overlap.
+    One of the two must hold the other, unless they are `sampled` from what an env showed. Two such logs need only
+    overlap.
     """
     found = other.find_all(own)
     if np.count_nonzero(found >= 0) < (1 if sampled else min(len(own), len(other))):

@@ -32,6 +32,9 @@ class Estimate:
         self.shape = model.dense_shape
         """(H, S, *A)"""
 
+    def __repr__(self) -> str:
+        return f"Estimate({self.data!r})"
+
     @property
     def horizon(self) -> int:
         return self.shape[0]

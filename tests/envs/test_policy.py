@@ -43,6 +43,10 @@ def test_join_takes_each_seat_from_its_own_policy():
         (lambda: Policy.from_actions([[[2]]], [2]), "indices below"),
         (lambda: Policy.from_actions([[[0]]], [10**9]), "too large"),
         (lambda: Policy.join([PURE]), "one policy for each agent"),
+        (lambda: Policy(3), "array per agent"),
+        (lambda: Policy([[[[1]]]], {"a": 1}), "must be Labels"),
+        (lambda: Policy.join([PURE, 3]), "Policy objects"),
+        (lambda: PURE("x", 0), "period must be"),
         (lambda: PURE(0, "z"), "not a known state"),
         (lambda: TWO_PERIODS(2, 0), "periods 0 to 1"),
         (lambda: TWO_PERIODS.over(LABELS, 3), "covers 2 periods"),
@@ -69,6 +73,7 @@ SPARSE = Policy.from_stages(
 def test_play_is_uniform_where_there_is_no_row():
     assert SPARSE.probabilities[0].tolist() == [[[1, 0], [0.5, 0.5]], [[0.5, 0.5], [0.25, 0.75]]]
     assert SPARSE.at([1, 1, 1, 2], [1, 0, -1, 1])[0].tolist() == [[0.25, 0.75], *[[0.5, 0.5]] * 3]
+    assert SPARSE.at(0, 3)[0].tolist() == [0.5, 0.5]
     assert SPARSE.relabelled(Labels("ba", "yx", ["CD", "DC"])).at(1, 0)[1].tolist() == [0.75, 0.25]
     assert SPARSE.over(Labels("ab", "y", ["CD", "CD"]), 1).at(0, 0)[0].tolist() == [0.5, 0.5]
 
