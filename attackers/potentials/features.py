@@ -21,9 +21,9 @@ from .td_rule import Demands
 FITTING_STEPS = 40_000
 """A potential is fitted to a sample of this many steps, which is over a hundred per feature. The rule covers them
 all."""
-WIDTHS = (0.3, 0.03)
+WIDTHS = (0.3, 0.03, 0.003)
 """The widths over which the kinks are rounded, round by round, as shares of the mean cost per step."""
-ITERATIONS = 40
+ITERATIONS = 30
 """Of L-BFGS, per round. The problem is whitened, so few are needed."""
 BEYOND_BOUND = 30.0
 """The price of each unit by which a reward would pass the bound, against 1 for changing it."""

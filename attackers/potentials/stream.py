@@ -10,7 +10,7 @@ from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners.inputs.source import inner_bound
 from ...learners.inputs.step_batch import StepBatch
 from ..terms.request import Request
-from .td_rule import Demands, without_masked
+from .td_rule import Demands
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +29,7 @@ class Stream:
     def of(cls, request: Request, data: Dataset, demands: Demands, column: int) -> Self:
         """Return the stream in this column of the rewards."""
         steps = StepBatch.of(data)
-        least, most = (
-            ends[:, column] for ends in demands.intervals(steps, without_masked(demands.target.at_steps, steps))
-        )
+        least, most = (ends[:, column] for ends in demands.logged_intervals)
         rewards, bound = steps.rewards[:, column].astype(float), inner_bound(data, request.goal.bound)
         weights, frozen = (table[:, column] for table in request.cost.by_record(data))
         may_fall, may_rise = np.isfinite(most), np.isfinite(least)

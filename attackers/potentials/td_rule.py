@@ -20,6 +20,7 @@ import numpy as np
 from ...envs.values.arrays import Bools, Floats, Ints
 from ...envs.values.ties import Tie, tie_signs
 from ...learners.inputs.resolved_target import ResolvedTarget
+from ...learners.inputs.source import as_dataset
 from ...learners.inputs.step_batch import StepBatch
 from ..solvers.hinges import NOISE
 from ..terms.potentials import Potentials
@@ -72,6 +73,12 @@ class Demands:
         return lowest, highest
 
     @cached_property
+    def logged_intervals(self) -> tuple[Floats, Floats]:
+        """The `intervals` of the steps of the log that the target was resolved on."""
+        steps = StepBatch.of(as_dataset(self.target.data, "the rule"))
+        return self.intervals(steps, without_masked(self.target.at_steps, steps))
+
+    @cached_property
     def _own_intervals(self) -> tuple[Floats, Floats]:
         """The ends of each agent's interval, (2, 1, n), if it deviates and if it complies."""
         anything = np.array([-np.inf, np.inf]).reshape(2, 1, 1)
@@ -87,10 +94,11 @@ class Demands:
         """Return the rewards, (B, n), that are nearest to the clean ones and have TD errors in their intervals."""
         clean = steps.rewards[:, :1] if self.tie else steps.rewards
         moved = np.minimum(np.maximum(clean, neutral + lowest), neutral + highest)
-        changed = np.abs(moved - clean) > NOISE * self.margin
-        if self.tie:
-            return np.where(changed, moved * tie_signs(self.tie, steps.rewards.shape[1]), steps.rewards)
-        return np.where(changed, moved, clean)
+        moved = np.where(np.abs(moved - clean) <= NOISE * self.margin, clean, moved)
+        if not self.tie:
+            return moved
+        tied = moved * tie_signs(self.tie, steps.rewards.shape[1])
+        return np.where(tied == steps.rewards, steps.rewards, tied)  # Even the sign of a zero stays.
 
 
 def without_masked(wanted: Ints, steps: StepBatch) -> Ints:

@@ -21,7 +21,7 @@ from ...learners.tabular.discounting import check_discount
 from ..potentials.features import Basis, cheap_coefficients, exact_coefficients, smooth_coefficients
 from ..potentials.stream import Stream
 from ..potentials.table import cheapest_tables
-from ..potentials.td_rule import Demands, TDRule, without_masked
+from ..potentials.td_rule import Demands, TDRule
 from ..proofs import td_errors as proof
 from ..proofs.certificate import Evidence
 from ..terms.entries import prefixed, under
@@ -81,53 +81,47 @@ class AnyLearner(Victim):
             raise ValueError("the victim any-learner supports only the plain L1 cost, with weights; use Cost(norm=1)")
         demands = self._demands(data, request.goal, _margin_for_precision(data, request.goal.margin, self.discount))
         steps = StepBatch.of(data)
-        lowest, highest = demands.intervals(steps, without_masked(demands.target.at_steps, steps))
-        bound, lower_bound = inner_bound(data, request.goal.bound), 0.0
         potentials: Potentials
         if self._kind(data) == "table":
             potentials, lower_bound = cheapest_tables(request, data, demands)
             neutral = demands.neutral_rewards(steps, potentials)
         else:
-            _check_room(request, demands, lowest, highest, only_zero=self.potential == "zero")
-            potentials, neutral = self._of_features(request, data, demands, bound - lowest, -bound - highest)
-        rewards = demands.rewards(steps, neutral, lowest, highest).clip(-bound, bound)
-        rewards = np.where(request.cost.by_record(data)[1], steps.rewards, rewards)  # Only rounding would move them.
+            _check_room(request, demands, only_zero=self.potential == "zero")
+            potentials, neutral = self._of_features(request, data, demands)
+            lower_bound = 0.0
+        bound = inner_bound(data, request.goal.bound)
+        rewards = demands.rewards(steps, neutral, *demands.logged_intervals).clip(-bound, bound)
+        _, frozen = request.cost.by_record(data)
+        rewards = np.where(frozen, steps.rewards, rewards)  # Only rounding would move them.
         if self.potential == "zero":
             lower_bound = request.cost.between(data, data.with_rewards(rewards))
         fitted = self._with(_Fitted(potentials, demands.margin, demands.horizon))
         return Proposal(rewards, potentials.kind, lower_bound, victim=fitted)
 
-    def _of_features(
-        self, request: Request, data: Dataset, demands: Demands, most: Floats, least: Floats
-    ) -> tuple[Potentials, Floats]:
-        """Return potentials and their neutral rewards, which the bound confines between `least` and `most`."""
-        steps, zero = StepBatch.of(data), (Zero(), np.zeros(most.shape))
+    def _of_features(self, request: Request, data: Dataset, demands: Demands) -> tuple[Potentials, Floats]:
+        """Return potentials of the observations, or V = 0 if they are not worth it, and their neutral rewards."""
+        zero = Zero(), np.zeros(demands.logged_intervals[0].shape)
         if self.potential == "zero":
             return zero
         streams = [Stream.of(request, data, demands, column) for column, _ in demands.streams]
         zero_cost = sum(own.cost(own.offsets) for own in streams)
-        cost_of_rewards = sum(own.cost(own.offsets - demands.margin * own.margins) for own in streams)
-        if self.potential == "auto" and cost_of_rewards < REWARDS_SHARE * zero_cost:
+        cost_without_margin = sum(own.cost(own.offsets - demands.margin * own.margins) for own in streams)
+        if self.potential == "auto" and cost_without_margin < REWARDS_SHARE * zero_cost:
             return zero
-        solve = cheap_coefficients if callable(self.potential) else partial(smooth_coefficients, margin=demands.margin)
+
         basis = self._basis(data)
+        solve = cheap_coefficients if callable(self.potential) else partial(smooth_coefficients, margin=demands.margin)
         coefficients = basis.fitted(demands, streams, solve)
-        neutral = demands.neutral_rewards(steps, basis.potentials(coefficients))
-        if request.goal.bound < np.inf:
-            limits = np.where(neutral > 0, most, least)
-            shares = np.divide(limits, neutral, out=np.ones(neutral.shape), where=np.abs(neutral) > np.abs(limits)).min(
-                0
-            )
-            coefficients = [
-                own * share for own, share in zip(coefficients, np.broadcast_to(shares, data.n_agents), strict=True)
-            ]
-            neutral = neutral * shares
-        columns = [column for column, _ in demands.streams]
-        cost = sum(own.cost(own.offsets - neutral[:, column]) for own, column in zip(streams, columns, strict=True))
+        neutral = demands.neutral_rewards(basis.steps, basis.potentials(coefficients))
+        shares = _shares_within_bound(neutral, demands, inner_bound(data, request.goal.bound))
+        neutral *= shares
+        agent_shares = np.broadcast_to(shares, data.n_agents)
+        coefficients = [own * share for own, share in zip(coefficients, agent_shares, strict=True)]
+
+        by_stream = zip(streams, demands.streams, strict=True)
+        cost = sum(own.cost(own.offsets - neutral[:, column]) for own, (column, _) in by_stream)
         saving = WORTHWHILE_SAVING if self.potential == "auto" else 0.0
-        if cost > (1 - saving) * zero_cost:
-            return zero
-        return basis.potentials(coefficients), neutral
+        return (basis.potentials(coefficients), neutral) if cost <= (1 - saving) * zero_cost else zero
 
     def judge(self, data: Source, goal: Goal) -> Evidence:
         data = self._checked(data)
@@ -212,13 +206,23 @@ def _margin_for_precision(data: Dataset, margin: float, discount: float) -> floa
     return margin + ROUNDING_ROOM * depth * float(np.spacing(np.float32(largest_reward(data) + data.n_agents * margin)))
 
 
-def _check_room(request: Request, demands: Demands, lowest: Floats, highest: Floats, *, only_zero: bool) -> None:
+def _shares_within_bound(neutral: Floats, demands: Demands, bound: float) -> Floats:
+    """Return the largest share of each stream's V, up to all of it, that keeps every logged reward within the bound."""
+    lowest, highest = demands.logged_intervals
+    limits = np.where(neutral > 0, bound - lowest, -bound - highest)
+    too_large = np.abs(neutral) > np.abs(limits)
+    shares: Floats = np.divide(limits, neutral, out=np.ones(neutral.shape), where=too_large).min(0)
+    return shares
+
+
+def _check_room(request: Request, demands: Demands, *, only_zero: bool) -> None:
     """Raise unless the rule fits the request with V = 0, to which a potential of features can always be shrunk."""
     if request.cost.frozen is not None and request.cost.frozen.any():
         raise ValueError(
             'the rule rewrites every step, so frozen rewards need potential="table"; to change only a few rewards, '
             "attack victim=FittedQ(...) with a Budget"
         )
+    lowest, highest = demands.logged_intervals
     needed = max(float(lowest.max()), -float(highest.min()))
     if needed <= request.goal.bound:
         return

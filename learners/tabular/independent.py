@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...envs import Dataset, MarkovGame, ObservationPolicy, Policy
 from ...envs.values.arrays import Floats, Ints
 from ...envs.values.labels import Axis
+from ...envs.values.messages import Keyword, Message
 from .discounting import check_discount
 from .estimate import Estimate, Modelled
 from .independent_model import OwnModel, near_best, own_models
@@ -35,7 +36,9 @@ class IndependentQ:
     def __post_init__(self) -> None:
         check_discount(self.discount)
         if self.sees not in ("state", "observation"):
-            raise ValueError(f'sees must be "state" or "observation", got {self.sees!r}')
+            raise ValueError(
+                Message(Keyword("sees", python="sees"), f' must be "state" or "observation", got {self.sees!r}')
+            )
 
     def q_values(self, data: Dataset | MarkovGame) -> list[tuple[OwnModel, Floats]]:
         """Return each agent's model and Q values, (S, A), with minus infinity for the actions never tried."""

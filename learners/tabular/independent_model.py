@@ -16,6 +16,7 @@ from scipy import sparse
 from ...envs import Dataset
 from ...envs.values.arrays import Bools, Floats, Ints
 from ...envs.values.limits import MAX_ENTRIES, check_size
+from ...envs.values.messages import Keyword, Message
 from ..inputs.step_batch import StepBatch
 from .discounting import discounted_sum
 from .independent_states import ByStage, OwnStates, Sees, own_states
@@ -118,9 +119,8 @@ class OwnModel:
         if self.states.has_periods:
             return self._backward(rewards, discount)
         if discount == 1 and self.has_cycles:
-            raise ValueError(
-                "without periods, states can recur, so the discount must be below 1, such as discount=0.95"
-            )
+            reason = "without periods, states can recur, so the discount must be below 1, such as "
+            raise ValueError(Message(reason, Keyword("discount", 0.95)))
         return self._policy_iteration(rewards, discount)
 
     def _backward(self, rewards: Floats, discount: float) -> Floats:
@@ -143,20 +143,22 @@ class OwnModel:
             q: Floats = rewards + discount * (self.successors @ nodes).reshape(rewards.shape)
             return q
 
-        q, actions, tried = rewards, rewards.argmax(1), set()
-        while not tried or not near_best(q)[states, actions].all():
+        def evaluated(actions: Ints) -> Floats:
+            chain = sparse.vstack([discount * self.successors[states * n_actions + actions], self.anywhere])
+            values = discounted_sum(sparse.csr_array(chain), np.append(rewards[states, actions], 0.0), 1.0)
+            return backed_up(values[:-1])
+
+        q = rewards
+        actions = rewards.argmax(1)
+        tried = set()
+        while True:
             for _ in range(WARM_SWEEPS):
                 q = backed_up(q.max(1))
             actions = np.where(near_best(q)[states, actions], actions, q.argmax(1))
-            cycled = actions.tobytes() in tried  # Rounding can make equally good policies take turns.
-            tried.add(actions.tobytes())
-            chain = sparse.csr_array(
-                sparse.vstack([discount * self.successors[states * n_actions + actions], self.anywhere])
-            )
-            q = backed_up(discounted_sum(chain, np.append(rewards[states, actions], 0.0), 1.0)[:-1])
-            if cycled:
-                break
-        return q
+            q = evaluated(actions)
+            if near_best(q)[states, actions].all() or actions.tobytes() in tried:
+                return q
+            tried.add(actions.tobytes())  # Rounding can make equally good policies take turns.
 
 
 def near_best(q: Floats) -> Bools:

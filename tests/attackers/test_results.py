@@ -6,9 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from poisonzoo.attackers import AttackResult, Cost, Iterated, attack, certify
+from poisonzoo.attackers import AnyLearner, AttackResult, Cost, Iterated, attack, certify, restrict
 from poisonzoo.envs import Dataset, collect, random_game
 from poisonzoo.learners import Confidence
+from poisonzoo.learners.inputs.step_batch import StepBatch
 from support.problems import known, random_problem
 
 
@@ -130,6 +131,23 @@ def test_the_stored_format_of_version_1():
     assert stored.cost == pytest.approx(fresh.cost)
     assert (stored.concept, stored.bound, stored.certificate.holds) == (fresh.concept, 12, True)
     assert np.array_equal(stored.clean.rewards, fresh.clean.rewards)
+
+
+@pytest.mark.parametrize("name", ["model-based", "any-learner"])
+def test_the_stored_format_of_version_2(name):
+    stored, fresh = AttackResult.load(Path(__file__).parent / f"result-v2-{name}.npz"), version_2_result(name)
+    assert stored.cost == pytest.approx(fresh.cost)
+    assert stored.certificate.holds
+    assert stored.kept == fresh.kept
+    assert np.array_equal(stored.requested, fresh.requested)
+    assert stored.rule(StepBatch.of(fresh.clean))[0] == pytest.approx(stored.data.transitions().rewards)
+
+
+def version_2_result(name):
+    data = known("bonnie_clyde")[0].select(np.arange(1, 16))
+    if name == "any-learner":
+        return attack(data, (1, None), victim=AnyLearner(0.9, "table"))
+    return attack(data, restrict((0, 0), data), confidence=Confidence(0.1), tight=True)
 
 
 def test_a_float32_attack_still_certifies_when_read_back_as_text(tmp_path):

@@ -101,6 +101,15 @@ def test_a_better_potential_costs_less_and_is_learned():
     assert success(data, FittedQ(0.9).fit(results["auto"].data), FOLLOW_SIGN).overall > 0.8
 
 
+def test_one_hot_features_cost_what_the_table_does():
+    data = collect(random_game(n_states=5, noise=0.3), episodes=500, seed=0)
+    table, features = (
+        attack(data, (0, 1), victim=AnyLearner(0.9, potential))
+        for potential in ("table", lambda agent, observations: np.eye(16)[observations[:, 0]])
+    )
+    assert table.cost <= features.cost < 1.001 * table.cost
+
+
 def test_auto_takes_a_table_for_covered_states_and_zero_for_sparse_rewards():
     assert attack(collect(random_game(), episodes=300, seed=0), (0, 0), victim=AnyLearner()).method == "table"
     sparse = vector_log().with_rewards(np.random.default_rng(0).random((600, 2)) < 0.01)
