@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ..files.archive import read_archive, write_archive
 from ..files.stored_labels import pack_labels, pack_state_source, unpack_labels, unpack_state_source
 from ..values.arrays import Floats, Ints, ReadOnly, count, distributions, indices, locked, numeric
-from ..values.labels import Axis, Label, Labels, listing, naming_hint
+from ..values.labels import Axis, Label, Labels, checked_labels, listing, naming_hint
 from ..values.limits import MAX_ENTRIES, MAX_LABELS, MAX_REWARDS, check_size
 from ..values.stages import Stages
 from ..values.steps import StateSource
@@ -51,8 +51,7 @@ class Policy(ReadOnly):
         self._fill(stages, [own.reshape(len(stages), -1) for own in checked], labels, state_source)
 
     def _fill(self, stages: Stages, rows: Sequence[Floats], labels: Labels | None, source: StateSource | None) -> Self:
-        if not isinstance(labels, Labels | None):
-            raise ValueError(f"labels must be Labels(agents, states, actions), got {type(labels).__name__}")
+        labels = checked_labels(labels)
         self.stages = stages
         self.rows = tuple(map(locked, rows))
         self.labels = labels and labels.expect(self.n_states, self.n_actions)

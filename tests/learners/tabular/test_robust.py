@@ -28,7 +28,7 @@ def test_reduces_to_mle(learner):
 def test_is_mle_on_the_statistic(learner, statistic):
     data = ragged_log(2, episodes=150, tie="zero-sum")
     rewards = data.transitions().rewards
-    replaced = [statistic(rewards[data.step_cells == cell]) for cell in data.cells]
+    replaced = [statistic(rewards[data.step_cells == cell]) for cell in data.step_cells]
     assert_same(learner.fit(data), MLE(0.9).fit(data.tied(None).with_rewards(replaced)))
 
 
