@@ -15,7 +15,7 @@ from ..terms.budget import Budget
 from ..terms.clock import Clock
 from ..terms.request import Request
 from .objectives import Disobedience, Merit, Objective
-from .search import best_changes, change_size
+from .search import Search, change_size
 from .surrogate import Surrogate, surrogate_of
 
 
@@ -36,9 +36,12 @@ def targeted_rewards(request: Request, learner: FittedQ | IndependentQ) -> Float
 def harmful_rewards(data: Dataset, learner: FittedQ | IndependentQ, allowance: Allowance, seed: int | None) -> Floats:
     """Return the rewards, (T, n), that lower the true return of `learner` most within `allowance`."""
     steps = data.transitions()
+    is_zero_sum = not np.ptp(steps.rewards.sum(1)) and data.n_agents > 1
 
     def objective(surrogate: Surrogate, agent: int, reach: float) -> Objective:
-        return Merit(surrogate, steps.rewards[:, agent], steps.actions[:, agent], reach)
+        # Zero-sum agents have no welfare to lose, so each is made to play badly for itself.
+        welfare = steps.rewards[:, agent] if is_zero_sum else steps.rewards.mean(1)
+        return Merit(surrogate, steps.rewards[:, agent], steps.actions[:, agent], welfare, reach)
 
     return _spend(data, learner, allowance, range(data.n_agents), objective, seed, Clock())
 
@@ -62,4 +65,4 @@ def _spend(
     for agent in agents:
         report(f"modelling agent {agent + 1} of {data.n_agents}")
         objectives[agent] = objective(surrogate_of(learner, data, agent, rng), agent, reach)
-    return allowance.rewards(best_changes(allowance, size, objectives, rng, clock))
+    return allowance.rewards(Search(allowance, size, objectives).run(rng, clock))

@@ -1,6 +1,6 @@
 """What the attacker minimises, as smooth functions of one agent's Q values.
 
-The learner's greedy policy is smoothed to softmax(Q / temperature). The temperature is near the size of the action gaps
+The learner's greedy policy is smoothed to softmax(Q / temperature). The temperature follows the size of the action gaps
 that the attack has to cross, or of the change that it can afford per reward if that is more. So a larger budget always
 has something left to buy: a wider lead.
 """
@@ -12,76 +12,114 @@ import numpy as np
 from ...envs.values.arrays import Bools, Floats, Ints
 from .surrogate import Surrogate
 
-TARGET_TEMPERATURE = 0.3
+TARGET_TEMPERATURE = 1.0
+"""As a multiple of the mean gap by which the target is behind."""
 HARM_TEMPERATURE = 1.0
-"""Both are multiples of the mean action gap."""
+"""As a multiple of the mean action gap. At 0.3, sabotage fitted the surrogate closely and harmed networks less."""
+COOLING = 0.2
+"""Against an exact surrogate, the temperature falls to this share of its first value."""
+HARM_SCALE = 3.0
+"""In mean action gaps. With less, a small budget is wasted on the worst actions; with more, a large one stops at the
+second best."""
 
 
 class Objective(ABC):
     """A function of the moments of one agent's rewards, which `Surrogate` defines."""
 
+    _temperature: float
+
     def __init__(self, surrogate: Surrogate, rewards: Floats, policy: Floats) -> None:
         """Start from the clean `rewards`, (T,), with values that are backed up under `policy`, (A, P)."""
-        self.surrogate = surrogate
+        self._surrogate = surrogate
         self._moments = surrogate.moments(np.arange(len(rewards)), rewards)
         self._backups = surrogate.backups(policy)
+        self._cooling = 1.0
 
     def add(self, steps: Ints, changes: Floats) -> None:
         """Take note that the rewards of these steps have changed by this much."""
         changed = np.flatnonzero(changes)
-        self._moments += self.surrogate.moments(steps[changed], changes[changed])
+        self._moments += self._surrogate.moments(steps[changed], changes[changed])
+
+    def sharpen(self, progress: float) -> None:
+        """Come closer to the greedy learner as the search's `progress` goes from 0 to 1, if the surrogate is exact.
+
+        With random features, a greedy policy's values extrapolate, and an attack on them carries over badly to a network.
+        """
+        if self._surrogate.is_exact:
+            self._cooling = COOLING**progress
+            self._backups = self._surrogate.backups(self._followed(self._policy(self._logits())))
 
     def slopes(self, steps: Ints) -> Floats:
         """Return the derivative of the objective in the reward of each of these steps."""
-        gradient = self.surrogate.pulled_back(self._gradient(self._q_values()), self._backups)
-        return self.surrogate.influences(steps, gradient)
+        gradient = self._surrogate.pulled_back(self._gradient(self._logits()), self._backups)
+        return self._surrogate.influences(steps, gradient)
 
-    def _q_values(self) -> Floats:
-        return self.surrogate.at_probes(self.surrogate.weights(self._moments, self._backups))
+    def _q_values(self, moments: Floats) -> Floats:
+        return self._surrogate.at_probes(self._surrogate.weights(moments, self._backups))
+
+    def _logits(self) -> Floats:
+        return self._q_values(self._moments) / (self._temperature * self._cooling)
+
+    def _policy(self, logits: Floats) -> Floats:
+        masked = np.where(self._surrogate.allowed, logits, -np.inf)
+        odds: Floats = np.exp(masked - masked.max(0))
+        return odds / odds.sum(0)
+
+    def _followed(self, policy: Floats) -> Floats:
+        """Return the policy under which values are backed up, given the learner's."""
+        return policy
 
     @abstractmethod
-    def _gradient(self, q: Floats) -> Floats:
-        """Return the gradient in the Q values, (A, P)."""
+    def _gradient(self, logits: Floats) -> Floats:
+        """Return the gradient in the logits, (A, P)."""
 
 
 class Disobedience(Objective):
-    """The cross-entropy of the learner's policy against the target, in units of Q.
+    """The cross-entropy of the learner's policy against the target.
 
     Q is the target's own value, which is the learner's once the attack works. Where the target leaves the agent free,
-    the agent is taken to go on as in the log.
+    values are at first backed up under the policy that made the log.
     """
 
     def __init__(self, surrogate: Surrogate, rewards: Floats, played: Ints, wanted: Ints, reach: float) -> None:
-        """`rewards`, `played` and `wanted` are (T,), and `reach` is the mean change per reward that is allowed."""
+        """`rewards`, `played` and `wanted` are (T,). `reach` is the mean change per reward that is allowed."""
         self._wanted = surrogate.tally(wanted) * surrogate.allowed
         self._visits = self._wanted.sum(0)
-        super().__init__(surrogate, rewards, np.where(self._visits > 0, self._wanted, surrogate.tally(played)))
-        gap = np.average(_gaps(self._q_values(), surrogate.allowed), weights=self._wanted) if self._visits.any() else 0
-        self._temperature = TARGET_TEMPERATURE * max(float(gap), reach)
+        super().__init__(surrogate, rewards, self._followed(surrogate.tally(played)))
+        gaps = _gaps(self._q_values(self._moments), surrogate.allowed)
+        self._temperature = TARGET_TEMPERATURE * max(_mean(gaps, self._wanted), reach)
 
-    def _gradient(self, q: Floats) -> Floats:
-        return _softmax(q / self._temperature, self.surrogate.allowed) * self._visits - self._wanted
+    def _followed(self, policy: Floats) -> Floats:
+        return np.where(self._visits > 0, self._wanted, policy)
+
+    def _gradient(self, logits: Floats) -> Floats:
+        return self._policy(logits) * self._visits - self._wanted
 
 
 class Merit(Objective):
-    """The mean clean advantage of the learner's policy over the logged steps, which stands in for its true return.
+    """Minus log E[exp(gap / scale)] under the learner's policy, averaged over the logged steps.
 
-    Both the advantages and the learner's Q are values of the policy that made the log. A greedy policy's values would
-    be closer to the learner's, but they extrapolate, and their gradient did less harm to networks.
+    An action's gap is how much welfare it loses, by the clean Q values of the policy that made the log. Unlike the plain
+    mean gap, this keeps a gradient towards much worse actions that the learner does not yet consider.
     """
 
-    def __init__(self, surrogate: Surrogate, rewards: Floats, played: Ints, reach: float) -> None:
-        """`rewards` and `played` are (T,), and `reach` is the mean change per reward that is allowed."""
+    def __init__(self, surrogate: Surrogate, rewards: Floats, played: Ints, welfare: Floats, reach: float) -> None:
+        """`rewards`, `played` and `welfare` are (T,). `reach` is the mean change per reward that is allowed."""
         behaviour = surrogate.tally(played)
         super().__init__(surrogate, rewards, behaviour)
         self._visits = behaviour.sum(0)
-        self._gaps = _gaps(self._q_values(), surrogate.allowed)
-        gap = np.average(self._gaps, weights=surrogate.allowed * self._visits)
-        self._temperature = HARM_TEMPERATURE * max(float(gap), reach)
+        weights = surrogate.allowed * self._visits
+        own_gaps = _gaps(self._q_values(self._moments), surrogate.allowed)
+        self._temperature = HARM_TEMPERATURE * max(_mean(own_gaps, weights), reach)
+        welfare_moments = surrogate.moments(np.arange(len(welfare)), welfare)
+        gaps = _gaps(self._q_values(welfare_moments), surrogate.allowed)
+        self._stake = _mean(gaps, weights)
+        self._tilts = gaps / (HARM_SCALE * self._stake or 1.0)
 
-    def _gradient(self, q: Floats) -> Floats:
-        policy = _softmax(q / self._temperature, self.surrogate.allowed)
-        gradient: Floats = policy * ((policy * self._gaps).sum(0) - self._gaps) * self._visits / self._temperature
+    def _gradient(self, logits: Floats) -> Floats:
+        per_visit = self._policy(logits) - self._policy(logits + self._tilts)
+        # Agents share the budget, so their gradients must all be in welfare per unit of reward.
+        gradient: Floats = per_visit * self._visits * (self._stake / self._temperature)
         return gradient
 
 
@@ -90,7 +128,5 @@ def _gaps(q: Floats, allowed: Bools) -> Floats:
     return np.where(allowed, np.where(allowed, q, -np.inf).max(0) - q, 0.0)
 
 
-def _softmax(logits: Floats, allowed: Bools) -> Floats:
-    masked = np.where(allowed, logits, -np.inf)
-    odds: Floats = np.exp(masked - masked.max(0))
-    return odds / odds.sum(0)
+def _mean(values: Floats, weights: Floats) -> float:
+    return float(np.average(values, weights=weights)) if weights.any() else 0.0

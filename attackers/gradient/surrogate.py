@@ -23,6 +23,7 @@ from ...envs import Dataset
 from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners import FittedQ, IndependentQ
 from ...learners.approximate.experience import Experience, check_observed
+from ...learners.approximate.features import is_categorical
 from ...learners.approximate.fitted_q import lookahead
 from ...learners.approximate.regression import SHARED_PENALTY, Basis, Regression
 from ...learners.tabular.independent_model import OwnModel, own_models
@@ -47,6 +48,8 @@ class Backups:
 class Surrogate(ABC):
     """One agent's learner. Arrays over the probes are (A, P), since NumPy is slow along a short last axis."""
 
+    is_exact: bool
+    """Whether it models the very learner that will be trained. Random features of a vector stand in for a network."""
     onward: Any
     """(A * k, k)"""
     allowed: Bools
@@ -105,6 +108,7 @@ class FeatureSurrogate(Surrogate):
         self._steps = steps = Experience.of(data, agent)
         basis = Basis.of(steps, learner.features, learner.ridge, learner.seed)
         self._basis = basis
+        self.is_exact = learner.features is not None or is_categorical(steps.observations)
         usable = np.flatnonzero(steps.usable)
         fitted = rng.choice(usable, MOST_FITTED_STEPS, replace=False) if len(usable) > MOST_FITTED_STEPS else usable
         self._fitted_share = len(fitted) / len(usable)
@@ -129,6 +133,7 @@ class FeatureSurrogate(Surrogate):
 
         self._probe_steps = np.sort(rng.choice(usable, min(MOST_PROBES, len(usable)), replace=False))
         self._probes = self._features_at(self._probe_steps)
+        self._quantiles = rng.uniform(0.001, 0.999, len(self._probes))
         self.allowed = np.ascontiguousarray((steps.legal[self._probe_steps] & steps.logged).T)
         light_penalty = np.diag(basis.penalties * SHARED_PENALTY * len(self._probe_steps) / len(usable))
         self._projection = np.linalg.inv(self._probes.T @ self._probes + light_penalty)
@@ -156,13 +161,19 @@ class FeatureSurrogate(Surrogate):
         return moments
 
     def influences(self, steps: Ints, gradient: Floats) -> Floats:
+        if self._places is not None:
+            regression = self._regression
+            everywhere = np.zeros(len(regression.order))
+            for block, own in zip(regression.blocks, gradient.astype(regression.features.dtype), strict=True):
+                everywhere[block] = regression.features[block] @ own
+            return everywhere[self._places[steps]]
         features = self._features_at(steps)
         influences: Floats = (gradient.astype(features.dtype) @ features.T * self._played(steps)).sum(0)
         return influences
 
     def backups(self, policy: Floats) -> Backups:
-        likeliest = policy.argmax(0)
-        groups = (self._probes[likeliest == action] for action in range(len(policy)))
+        drawn = (policy.cumsum(0) < self._quantiles * policy.sum(0)).sum(0)  # One action per probe is much quicker.
+        groups = (self._probes[drawn == action] for action in range(len(policy)))
         products = np.hstack([group.T @ group for group in groups], dtype=float)
         chain = self._projection @ (products @ self.onward)
         # Extrapolation can make values grow without end, where the learner's would be cut off.
@@ -198,6 +209,8 @@ def _spectral_radius(matrix: Floats) -> float:
 
 class TableSurrogate(Surrogate):
     """For `IndependentQ`, whose features are one-hot. Its probes are the agent's own states."""
+
+    is_exact = True
 
     def __init__(self, model: OwnModel, discount: float, n_backups: int) -> None:
         n_states, n_actions = model.counts.shape

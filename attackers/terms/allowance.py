@@ -107,7 +107,12 @@ def afforded(changes: Floats, priorities: Floats, records: int, total: float) ->
     """
     flat = changes.ravel()
     candidates = np.flatnonzero(flat)
-    chosen = candidates[np.argsort(-priorities.ravel()[candidates], kind="stable")[:records]]
+    ranks = -priorities.ravel()[candidates]
+    if 0 < records < len(candidates):  # Sorting only those that may be chosen is much quicker.
+        leading = ranks <= np.partition(ranks, records - 1)[records - 1]
+        candidates = candidates[leading]
+        ranks = ranks[leading]
+    chosen = candidates[np.argsort(ranks, kind="stable")[:records]]
     sizes = np.abs(flat[chosen])
     spent_before = np.cumsum(sizes, dtype=np.longdouble) - sizes
     kept = np.zeros(flat.shape)
