@@ -14,7 +14,6 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..files.logs import log_frame, read_log, write_log
 from ..files.paths import FilePath
 from ..values.arrays import Floats, Ints, ReadOnly, expect_shape, finite, locked, numeric
 from ..values.labels import Labels
@@ -24,6 +23,7 @@ from ..values.stages import Stages
 from ..values.steps import LogParts, Origin, StateSource, Transitions, counted_successors, selected
 from ..values.ties import Tie, check_tie
 from ..values.validation import checked_episodes, checked_steps, episode_ends, linked_steps, observations_by_agent
+from .storage import log_frame, read_log, write_log
 
 Shape = Literal["wide", "long"]
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..files.archive import Entries, under
-from ..files.logs import pack_log, unpack_log
 from ..files.stored_labels import pack_labels, storable, unpack_labels
+from ..files.stored_logs import pack_log, unpack_log
 from ..values.arrays import Floats, finite, positive
 from ..values.labels import as_label
 from .dataset import Dataset

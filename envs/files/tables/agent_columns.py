@@ -51,8 +51,8 @@ def find_agent_columns(header: Header, action: list[str], reward: list[str], dec
         if len(reward) > 1:
             raise header.error(f"there is one column of actions, so reward must be one column, got {listing(reward)}")
         legal = header.claim_own("legal")
-        masks = () if legal is None else (legal,)
-        return AgentColumns(None, (header.claim(action[0], "action"),), (header.claim(reward[0], "reward"),), masks)
+        actions = (header.claim(action[0], "action"),)
+        return AgentColumns(None, actions, (header.claim(reward[0], "reward"),), () if legal is None else (legal,))
 
     paid = header.family(reward[0]) if len(reward) == 1 else {}
     if chosen is None and sorted(map(folded, map(str, declared))) == sorted(map(folded, acting)):

@@ -27,7 +27,7 @@ def to_numpy(column: Column, dtype: DTypeLike | None = None) -> NDArray[Any]:
     arrays = [np.from_dlpack(chunk) for chunk in chunks if len(chunk)]
     if len(arrays) == 1 and dtype is None:
         return arrays[0]
-    return np.concatenate(arrays or [[]], dtype=dtype, casting="unsafe")
+    return np.concatenate(arrays or [np.empty(0)], dtype=dtype, casting="unsafe")
 
 
 def to_floats(column: Column) -> Floats:

@@ -35,7 +35,7 @@ class Decoder:
         self.options = options
         self.declared = declared
         self.width = order.width
-        self.last_steps = order.lengths.cumsum() - 1
+        self.last_steps: Ints = order.lengths.cumsum() - 1
         self.agents = order.seats or columns.by_agent.agents or list(options.agents or ["player_0"])
         if len(self.agents) != self.width * len(columns.by_agent.actions):
             raise ValueError(f"{sheet.name}: agents lists {len(self.agents)} names, but there is 1 column of actions")
@@ -137,12 +137,12 @@ class Decoder:
             declared = Axis([])
         states = renumbered(states, declared)
         states = Coded(states.labels, self._by_step(states.codes, self.columns.state[0]))
-        final_states = following and self._final_states(states, renumbered(following, declared))
+        final_states = self._final_states(states, renumbered(following, declared)) if following else None
         return states, final_states, self.declared.state_source if declared else None
 
     def _final_states(self, states: Coded, following: Coded) -> Ints:
         column = self.columns.next_state[0]
-        successors = self._by_step(following.codes, column)
+        successors: Ints = self._by_step(following.codes, column)
         is_broken = (successors != np.roll(states.codes, -1)) & (successors >= 0)
         is_broken[self.last_steps] = False
         if is_broken.any():
@@ -181,7 +181,7 @@ class Decoder:
 
     def _final_flags(self, column: int) -> Bools:
         """Return a flag at each episode's last step, which is the only place where it may be true."""
-        flags = self._by_step(read_flags(self.sheet, column), column).copy()
+        flags: Bools = self._by_step(read_flags(self.sheet, column), column).copy()
         final = flags[self.last_steps]
         flags[self.last_steps] = False
         if flags.any():

@@ -33,8 +33,9 @@ class Header:
         self.sheet = sheet
         self.options = options
         self._folded = [folded(name) for name in sheet.header]
-        self._ignored = {folded(name) for name in as_list(options.ignore)}
-        self._reserved = {folded(name) for role in COLUMN_OPTIONS for name in as_list(getattr(options, role))}
+        roles = set(COLUMN_OPTIONS) - {"ignore"}
+        self._reserved = {folded(name) for role in roles for name in as_list(getattr(options, role))}
+        self._ignored = {folded(name) for name in as_list(options.ignore)} - self._reserved
         self.claimed = {column for column, name in enumerate(self._folded) if name in self._ignored}
 
     def matching(self, name: str) -> list[int]:

@@ -35,7 +35,8 @@ def _ranks(sheet: Sheet, column: int) -> Ints:
     distinct, is_empty = _sortable(distinct)
     if is_empty.any():
         raise sheet.error(is_empty[codes].argmax(), column, "the episode is empty")
-    return to_numpy(pc.rank(distinct, tiebreaker="dense"), np.int32)[codes] - 1
+    ranks: Ints = to_numpy(pc.rank(distinct, tiebreaker="dense"), np.int32) - 1
+    return ranks[codes]
 
 
 def _sortable(keys: Column) -> tuple[Column, Bools]:

@@ -124,7 +124,7 @@ def read_legal(sheet: Sheet, column: int) -> tuple[list[list[Label]], Ints]:
 def own_labels(labels: Sequence[Label], codes: Ints, others: Sequence[Label] = ()) -> Coded:
     """Return just the `labels` that `codes` use, and `others`. A column of actions may serve several agents."""
     used = np.flatnonzero(np.bincount(codes))
-    found = [labels[code] for code in used]
+    found = [labels[code] for code in used.tolist()]
     written = set(map(str, found))
     found += {str(label): label for label in others if str(label) not in written}.values()
     if any(isinstance(label, str) for label in found):
@@ -146,7 +146,7 @@ def _labels(values: list[Any]) -> list[Label]:
     values = [None if isinstance(value, float) and math.isnan(value) else value for value in values]
     if all(value is None or _is_whole(value) for value in values):
         return [None if value is None else int(value) for value in values]
-    plain = str | int | float | Decimal | list | None
+    plain = (str, int, float, Decimal, list, type(None))
     return [as_label(value) if isinstance(value, plain) else str(value) for value in values]
 
 

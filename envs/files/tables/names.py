@@ -68,6 +68,12 @@ def resemblance(name: str) -> str | None:
     return next((kind for kind, pattern in _RESEMBLANCES.items() if re.fullmatch(pattern, _words(name))), None)
 
 
+def may_be_read(name: str) -> bool:
+    """Return whether a column of this name is read without any option, alone or as one of a family."""
+    usual = [word for words in USUAL_NAMES.values() for word in words]
+    return folded(name) in usual or re.match(r"(action|reward|obs|next_obs|next_state)", folded(name)) is not None
+
+
 def has_word(name: str, words: str) -> bool:
     """Return whether one of the words of a column's name is among `words`, which are separated by bars."""
     return re.search(rf"(?<![a-z])({words})s?(?![a-z])", _words(name)) is not None

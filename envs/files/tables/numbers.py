@@ -18,7 +18,9 @@ from .text import without_point
 FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1"], 1) | dict.fromkeys(["false", "f", "no", "n", "0", ""], 0)
 MISSING = ("", "na", "n/a", "nan", "null", "none")
 """How programs write a value that is not there."""
-VOTERS = 20_000
+SAMPLE_ROWS = 200
+"""The top of a column, which shows what kind it is."""
+VOTERS = 2000
 """This many numbers with a mark in them, from each column, decide which mark is the decimal one."""
 
 _NUMBER = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
@@ -116,28 +118,35 @@ def parsed(text: Column, decimal: str) -> Floats:
 
 def spelled(values: Floats, decimal: str = ".") -> Column:
     """Return text that reads back as exactly `values`, and that cannot be taken for grouped thousands."""
-    text = float_texts(from_numpy(values.astype(np.float64, copy=False)))
-    text = pc.replace_substring_regex(text, r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", r"\00")
+    values = values.astype(np.float64, copy=False)
+    text = float_texts(from_numpy(values))
+    small = values[np.abs(values) < 1000]
+    if (small.round(3) == small).any():
+        text = pc.replace_substring_regex(text, r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$", r"\00")
     return text if decimal == "." else pc.replace_substring(text, ".", ",")
 
 
 def float_texts(floats: Column) -> Column:
     """Return the shortest text that reads back as each float, with a point in whole numbers."""
-    return pc.replace_substring_regex(floats.cast(pa.float64()).cast(TEXT), r"^-?[0-9]+$", r"\0.0")
+    floats = floats.cast(pa.float64())
+    has_whole_numbers = pc.any(pc.equal(floats, pc.trunc(floats))).as_py()
+    text = floats.cast(TEXT)
+    return pc.replace_substring_regex(text, r"^-?[0-9]+$", r"\0.0") if has_whole_numbers else text
 
 
 def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:
     """Return the mark that these columns show to be the decimal one. A value such as 1,250 alone shows nothing."""
-    places = _marked_numbers(sheet, columns)
-    if sheet.separator != ";" and not any("," in number for number in places):
-        return "." if places else sheet.decimal
-    last_mark = {mark: [number for number in places if re.search(f"[{mark}][0-9][^.,]*$", number)] for mark in ".,"}
-    votes = {
-        mark: sum(not re.fullmatch(_GROUPED.format(marks=mark), number) for number in numbers)
-        for mark, numbers in last_mark.items()
-    }
-    if any(votes.values()):
-        return max(votes, key=votes.__getitem__)
+    for n_rows in (min(SAMPLE_ROWS, sheet.n_rows), sheet.n_rows):  # The top rows usually settle it.
+        places = _marked_numbers(sheet, columns, n_rows)
+        last_mark = {mark: [own for own in places if re.search(f"[{mark}][0-9][^.,]*$", own)] for mark in ".,"}
+        votes = {
+            mark: sum(not re.fullmatch(_GROUPED.format(marks=mark), number) for number in numbers)
+            for mark, numbers in last_mark.items()
+        }
+        if any(votes.values()):
+            return max(votes, key=votes.__getitem__)
+    if places and sheet.separator != ";" and not last_mark[","]:
+        return "."
     used = [mark for mark, numbers in last_mark.items() if numbers]
     if not used:
         return sheet.decimal
@@ -149,12 +158,12 @@ def decimal_mark(sheet: Sheet, columns: Sequence[int]) -> str:
     raise sheet.error(*places[number], problem, Keyword("decimal", "."), " or ", Keyword("decimal", ","))
 
 
-def _marked_numbers(sheet: Sheet, columns: Sequence[int]) -> dict[str, tuple[int, int]]:
+def _marked_numbers(sheet: Sheet, columns: Sequence[int], n_rows: int) -> dict[str, tuple[int, int]]:
     """Return numbers that are written with a point or a comma, and a row and column where each stands."""
     places: dict[str, tuple[int, int]] = {}
     for column in columns:
         if is_text(first_rows(sheet, column, 1)):
-            text = sheet.column(column)
+            text = first_rows(sheet, column, n_rows)
             for mark in ".,":
                 marked = pc.indices_nonzero(pc.match_substring(text, mark))[:VOTERS]
                 for row, field in zip(marked.to_pylist(), text.take(marked).to_pylist(), strict=True):

@@ -16,12 +16,11 @@ from ...values.messages import Keyword
 from .arrow import Column, is_list, is_number, is_text, plain, to_floats, to_numpy
 from .header import Header, as_list
 from .names import NEXT_FORMS, USUAL_NAMES
-from .numbers import complaint, decimal_mark, field_text, first_rows, parsed
+from .numbers import SAMPLE_ROWS, complaint, decimal_mark, field_text, first_rows, parsed
 from .sheet import ChosenRows, Sheet
 
 Vectors = tuple[tuple[int, ...], ...]
 """The columns of each agent's observation, or of the one observation that a row holds."""
-SAMPLE_ROWS = 1000
 _NUMBERING = re.compile(r"[0-9]+(?:_[0-9]+)*")
 _LIST_PUNCTUATION = r"np\.\w+|array|tensor|dtype=[\w.]+|[\[\](),]"
 

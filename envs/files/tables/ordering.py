@@ -53,7 +53,7 @@ def find_order(header: Header, columns: Columns, declared: Axis) -> Order:
         steps.refuse_gaps(begins)
     lengths = np.diff(np.flatnonzero(begins), append=len(begins))
     first_period = 0 if steps.periods is None else min(int(steps.periods.min()), 1)
-    return Order(rows, lengths, steps.seats and steps.seats.labels, first_period, is_cut)
+    return Order(rows, lengths, steps.seats.labels if steps.seats else None, first_period, is_cut)
 
 
 class _Steps:

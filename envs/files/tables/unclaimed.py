@@ -20,12 +20,10 @@ from .columns import Columns
 from .header import Header, as_option
 from .labelling import combined, hashable_codes
 from .names import COUNTDOWNS, IDENTIFIERS, NEGATIONS, NOT_PLAYED, STREAMS, has_word, resemblance
-from .numbers import first_rows, flag_values, read_flags, read_numbers
+from .numbers import SAMPLE_ROWS, first_rows, flag_values, read_flags, read_numbers
 from .ordering import Order
 from .sheet import Sheet, UnclearTableError
 
-SAMPLE = 200
-"""This many values show what kind a column is."""
 _TIMESTAMP = re.compile(r".*([0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]:[0-9]{2}|[0-9]/[0-9]+/[0-9]).*|1[0-9]{9,}(\.[0-9]*)?")
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*(e[-+]?[0-9]+)?|-?[0-9]e-[0-9]+")
 
@@ -62,7 +60,7 @@ class _Profile:
     @cached_property
     def texts(self) -> list[str]:
         """Some of the distinct values."""
-        values = self._factorised[0][:SAMPLE].to_pylist()
+        values = self._factorised[0][:SAMPLE_ROWS].to_pylist()
         return ["" if value is None or value != value else str(value).strip() for value in values]  # NaN is blank.
 
     @property
@@ -92,7 +90,7 @@ class _Profile:
     @cached_property
     def flags(self) -> Bools | None:
         """(T,): whether any row of a step is true, or None unless the column is a flag that is true somewhere."""
-        if flag_values(first_rows(self.sheet, self.index, SAMPLE)).min() < 0:
+        if flag_values(first_rows(self.sheet, self.index, SAMPLE_ROWS)).min() < 0:
             return None
         values = flag_values(self.sheet.column(self.index))
         return values.reshape(-1, self._width).max(1) > 0 if (values.min() >= 0 and values.max() > 0) else None

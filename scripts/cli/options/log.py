@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -56,14 +57,15 @@ class Log(Group):
 
         Args:
             path: Another file to read in the same way. If it is an archive, the names of columns do not apply.
-            ignore: Columns that other options use, and that are therefore no part of the play.
+            ignore: Columns that other options use, so that the reader need not ask what they are.
         """
         from poisonzoo.envs import Dataset
+        from poisonzoo.envs.files.tables.names import may_be_read
 
         options = self._table_options()
         source = path or self.path
         if source.suffix.lower() != ".npz":
-            options["ignore"] = [*(options["ignore"] or ()), *ignore]
+            options["ignore"] = [*(options["ignore"] or ()), *filterfalse(may_be_read, ignore)]
         elif path:
             options = {"tie": self.tie, "ends": self.ends}
         with progress(f"Reading {source}"):
