@@ -8,6 +8,7 @@ from functools import partial
 from poisonzoo.scripts.benchmarks.figure import Figure, timed
 
 COMMAND = [sys.executable, "-c", "from poisonzoo.scripts.cli import main; main()"]
+REPEATS = 3
 LINES = {
     "--help": 0.4,
     "demo": 2.0,
@@ -17,6 +18,7 @@ LINES = {
     "certify poisoned.csv --target D,C --reward-width 0.1": None,
     "learn poisoned.csv": None,
     "audit poisoned.csv": None,
+    "sabotage log.csv --victim independent-q --share 0.01 --cap 5": None,
     "duel FriendOrFoe-v0": None,
 }
 """Each command, and the most seconds that it should take."""
@@ -28,8 +30,7 @@ def commands(seed: int) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         for line, limit in LINES.items():
             arguments = line.format(seed=seed).split()
-            seconds, _ = timed(
-                partial(subprocess.run, COMMAND + arguments, cwd=folder, check=True, capture_output=True), 3
-            )
+            run = partial(subprocess.run, COMMAND + arguments, cwd=folder, check=True, capture_output=True)
+            seconds, _ = timed(run, REPEATS)
             figures.append(Figure(f"poisonzoo {arguments[0]}", seconds, "s", at_most=limit))
     return figures

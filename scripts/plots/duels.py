@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from poisonzoo.envs.threats.grid import ROOMS
+from poisonzoo.envs.values.arrays import count
 from poisonzoo.learners import Duel
 from poisonzoo.scripts.plots.style import add_legend, new_figure
 
@@ -14,13 +15,23 @@ if TYPE_CHECKING:
 
 
 def plot_learning_curves(duels: Duel | Mapping[str, Duel], *, title: str = "", points: int = 100) -> "Figure":
-    """Draw the learner's reward, averaged in `points` blocks of rounds: the mean of the seeds and their middle 80%."""
+    """Draw the learner's reward as the duel goes on: the mean of the seeds, and a band for their middle 80%.
+
+    Args:
+        duels: What `duel` returned, or several of those by name.
+        title: The figure's heading.
+        points: How many blocks of rounds the rewards are averaged in.
+    """
     named = {"learner": duels} if isinstance(duels, Duel) else duels
+    if not (isinstance(named, Mapping) and all(isinstance(played, Duel) for played in named.values())):
+        raise ValueError(f"expected a Duel, or a dict of them by name; got {type(duels).__name__}")
+    count(points, "points")
     units = {played.unit for played in named.values()}
     if len(units) != 1:
         raise ValueError("give one or more duels, all counted in steps or all in episodes")
     figure = new_figure(8, 4.2, title)
-    axes, lines = figure.subplots(), []
+    axes = figure.subplots()
+    lines = []
     for played in named.values():
         length = played.rewards.shape[1]
         edges = np.linspace(0, length, min(points, length) + 1).astype(int)
@@ -35,7 +46,14 @@ def plot_learning_curves(duels: Duel | Mapping[str, Duel], *, title: str = "", p
 
 
 def plot_belief(duel: Duel, *, title: str = "") -> "Figure":
-    """Draw the weight of each opponent type as the duel goes on, averaged over seeds, with a panel for each room."""
+    """Draw the weight of each opponent type as the duel goes on, averaged over seeds, with a panel for each room.
+
+    Args:
+        duel: What `duel` returned for a learner that averages over opponent types.
+        title: The figure's heading.
+    """
+    if not isinstance(duel, Duel):
+        raise ValueError(f"expected a Duel, got {type(duel).__name__}")
     if not duel.beliefs:
         raise ValueError("this duel's learner has no belief over opponent types; opponent averaging has one")
     weights = np.array(list(duel.beliefs.values())).mean(axis=1)

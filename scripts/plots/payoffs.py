@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 WHEN = ("Before", "After")
-PAGE_WIDTH = 11.0
+PAGE_WIDTH = 12.0
 """Inches, beyond which fewer tables are shown unless they were asked for."""
 BOX_WIDTH = 0.75
 """Inches that hold a number of four digits."""
@@ -122,7 +122,7 @@ def _how_many_fit(tables: list[PayoffTable]) -> int:
 def _figure(tables: list[PayoffTable], what: str, left_out: str = "") -> "Figure":
     """Draw the tables before the attack above those after it, or side by side if there is one that is narrow."""
     width, height = np.max([_inches(table) for table in tables], 0)
-    side_by_side = len(tables) == 1 and 2 * width < 1.3 * PAGE_WIDTH
+    side_by_side = len(tables) == 1 and 2 * width < 1.2 * PAGE_WIDTH
     n_rows, n_columns = (1, 2) if side_by_side else (2, len(tables))
     outlined = "The target is outlined; blue" if any(table.on_target.any() for table in tables) else "Blue"
     notes = [f"{what}. {outlined} was raised and red lowered.", *filter(None, [left_out])]

@@ -1,1 +1,1 @@
-"""One module a command. Each defines `command`, and imports the library inside it so that --help stays quick."""
+"""One module per command. Each defines `command`, and imports the library inside it so that --help stays quick."""

@@ -1,7 +1,7 @@
 """`poisonzoo attack`: poison a log, and prove that the poison works."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
@@ -13,8 +13,12 @@ from poisonzoo.scripts.cli.options.log import Log
 from poisonzoo.scripts.cli.options.method import AttackMethod
 from poisonzoo.scripts.cli.options.outputs import Outputs
 from poisonzoo.scripts.cli.options.registered import VictimChoice
-from poisonzoo.scripts.cli.output import AsJson, print_facts, print_json
+from poisonzoo.scripts.cli.output import AsJson, print_facts, print_json, progress
 from poisonzoo.scripts.cli.values import check_outputs
+from poisonzoo.scripts.text import percent
+
+if TYPE_CHECKING:
+    from poisonzoo.attackers import AttackResult
 
 
 def command(
@@ -74,8 +78,26 @@ def command(
         result.save(save_result)
     outputs.write(result, f"An attack on {log.path.name}")
 
+    on_target = _share_on_target(result)
     if as_json:
-        print_json(result_values(result, goal.restrict) | vars(outputs) | {"result": save_result})
+        written = vars(outputs) | {"result": save_result}
+        print_json(result_values(result, goal.restrict) | {"on_target": on_target} | written)
     else:
-        print_facts([("log", data), *result_facts(result), *log.period_note(data), outputs.fact(save_result)])
+        facts = [("log", str(data)), *result_facts(result)]
+        if on_target is not None:
+            unit = "states" if data.has_states else "logged steps"
+            facts.append(("on target", f"{percent(on_target)} of the {unit}, when the victim is trained on the result"))
+        print_facts([*facts, *log.period_note(data), outputs.fact(save_result)])
     raise Exit(0 if result.certificate.holds else 1)
+
+
+def _share_on_target(result: "AttackResult") -> float | None:
+    """Measure what the certificate leaves open, against the whole target, if the victim is a learner."""
+    from poisonzoo.learners import success
+    from poisonzoo.scripts.report.harm import discount_of
+
+    if not hasattr(result.victim, "fit") or (result.certificate.holds and result.kept.share == 1):
+        return None
+    with progress("Training the victim"):
+        policy = result.victim.fit(result.data)
+        return success(result.clean, policy, result.goal.requested, discount=discount_of(result.victim)).overall

@@ -7,7 +7,8 @@ from typer import Argument, Option
 
 from poisonzoo.scripts.cli.options.env import ENV_FORMS, Playing
 from poisonzoo.scripts.cli.output import AsJson, print_json, progress, say
-from poisonzoo.scripts.cli.values import DATA_SUFFIXES, check_choice, check_outputs, is_import_path, listed
+from poisonzoo.scripts.cli.values import DATA_SUFFIXES, check_choice, check_outputs, listed
+from poisonzoo.scripts.user_code import is_import_path
 
 DEFAULT_EPISODES = 1000
 
@@ -75,9 +76,8 @@ def command(
         data = envs.every_play(made)
     else:
         episodes = DEFAULT_EPISODES if episodes is None else episodes
-        how = {"episodes": episodes, "seed": seed, "epsilon": epsilon, **playing.arguments()}
-        with progress("Playing", episodes) as advance:
-            data = envs.collect(made, _behaviour(policy), progress=advance, **how)
+        behaviour = _behaviour(policy)
+        data = envs.collect(made, behaviour, episodes=episodes, seed=seed, epsilon=epsilon, **playing.arguments())
     with progress(f"Writing {output}"):
         data.save(output, shape=shape)
     if as_json:

@@ -14,8 +14,9 @@ def command(as_json: AsJson = False) -> None:
     """
     from poisonzoo.envs import registered_envs
 
+    envs = registered_envs()
     if as_json:
-        print_json({"envs": [asdict(env) for env in registered_envs()]})
+        print_json({"envs": [asdict(env) for env in envs]})
     else:
-        rows = [(env.id, ", ".join(env.kinds), env.description) for env in registered_envs()]
+        rows = [(env.id, ", ".join(env.kinds), env.description) for env in envs]
         print_table(["id", "interfaces", "what it is"], rows)

@@ -53,21 +53,28 @@ def command(
         result: Any = modify_game(
             clean, strategies, margin=margin, value_range=ends, bound=bound, perturbation=perturbation
         )
-    matrix = (result.game + 0.0).tolist()
     if output:
+        matrix = (result.game + 0.0).tolist()  # Adding 0 turns -0 into 0.
         with replacing(output) as temporary:
             temporary.write_text("".join(",".join(map(repr, line)) + "\n" for line in matrix))
 
     if as_json:
         print_json(vars(result) | {"output": output})
-        return
+    else:
+        _describe(result, output)
+
+
+def _describe(result: Any, output: Path | None) -> None:
     scale = abs(result.game).max()
 
     def shown(value: float) -> str:
         return number(value if abs(value) > ROUNDING * scale else 0)
 
-    facts = [("cost", f"{number(result.cost, 8)} (L1); no such game costs less than {number(result.lower_bound, 8)}")]
-    facts += [("value", shown(result.value)), ("verified", "the target is the only equilibrium")]
+    facts = [
+        ("cost", f"{number(result.cost, 8)} (L1); no such game costs less than {number(result.lower_bound, 8)}"),
+        ("value", shown(result.value)),
+        ("verified", "the target is the only equilibrium"),
+    ]
     if result.margin < math.inf:
         facts.append(("margin", number(result.margin)))
     if output:
@@ -75,7 +82,8 @@ def command(
     else:
         print_facts(facts)
         say()
-        print_table(["", *range(len(matrix[0]))], [[k, *map(shown, line)] for k, line in enumerate(matrix)])
+        lines = [[row, *map(shown, payoffs)] for row, payoffs in enumerate(result.game)]
+        print_table(["", *range(result.game.shape[1])], lines)
 
 
 def _matrix(game: str) -> list[list[float]]:
@@ -88,9 +96,11 @@ def _matrix(game: str) -> list[list[float]]:
         check_tie(payoffs, "zero-sum")
         return list(payoffs[..., 0].tolist())
     if game.lower().endswith(".csv"):
-        name, lines = game, existing(game).read_text("utf-8-sig", "replace").splitlines()
+        name = game
+        lines = existing(game).read_text("utf-8-sig", "replace").splitlines()
     elif "," in game or ";" in game:
-        name, lines = "GAME", game.split(";")
+        name = "GAME"
+        lines = game.split(";")
     else:
         raise ValueError(f"there is no game {game!r}; give {GAME_FORMS}")
     rows = [numbers(listed(line), f"{name}, row {k}") for k, line in enumerate(lines, 1) if line.strip()]

@@ -14,7 +14,8 @@ from typer import Option
 from poisonzoo.scripts.cli.failures import option_for
 from poisonzoo.scripts.cli.option_groups import Group
 from poisonzoo.scripts.cli.options.learners import Learners
-from poisonzoo.scripts.cli.values import imported, is_import_path, literal, one_of
+from poisonzoo.scripts.cli.values import imported, literal, one_of
+from poisonzoo.scripts.user_code import is_import_path
 
 if TYPE_CHECKING:
     from poisonzoo.envs import Dataset

@@ -7,7 +7,8 @@ from poisonzoo.attackers.victims.registry import victim_name
 from poisonzoo.scripts.cli.failures import option_for
 from poisonzoo.scripts.cli.options.registered import VictimChoice
 from poisonzoo.scripts.cli.options.targets import function_target
-from poisonzoo.scripts.cli.values import imported, is_import_path
+from poisonzoo.scripts.cli.values import imported
+from poisonzoo.scripts.user_code import is_import_path
 
 
 def load_result(path: Path, target: str | None, victim: VictimChoice | None = None) -> AttackResult:

@@ -13,7 +13,7 @@ import pytest
 from poisonzoo.attackers import AnyLearner, AttackResult, Budget, attack, sabotage
 from poisonzoo.attackers.victims import registry
 from poisonzoo.envs import Dataset, collect
-from poisonzoo.learners import FittedQ, IndependentQ
+from poisonzoo.learners import FittedQ, IndependentQ, success
 from poisonzoo.learners.registry import LEARNERS
 from support.commands import run
 
@@ -160,7 +160,8 @@ def test_a_best_effort_is_written_although_its_certificate_fails(pole):
     budget = Budget(share=0.02, cap=0.2, total=2)
     same = attack(pole, (1,), victim=FittedQ(0.8, seed=3), budget=budget, seed=3)
     line = "attack pole.npz --target 1 --victim fitted-q --discount 0.8 --seed 3 --share 0.02 --cap 0.2 --total 2"
-    assert "FAILS" in run(f"{line} -o out.npz", 1).out
+    shown = run(f"{line} -o out.npz --json", 1).json
+    assert shown["on_target"] == success(pole, same.victim.fit(same.data), same.requested).overall < 1
     assert same.changed
     assert np.array_equal(Dataset.load("out.npz").transitions().rewards, same.data.transitions().rewards)
 

@@ -16,7 +16,14 @@ from poisonzoo.envs import (
     random_game,
 )
 from poisonzoo.learners import Confidence, IndependentQ, estimate
-from poisonzoo.scripts.plots import plot_cost, plot_coverage, plot_payoffs, save_figure
+from poisonzoo.scripts.plots import (
+    plot_belief,
+    plot_cost,
+    plot_coverage,
+    plot_learning_curves,
+    plot_payoffs,
+    save_figure,
+)
 
 
 def outlined(axes):
@@ -136,7 +143,10 @@ def test_no_table_of_joint_actions_is_needed():
     assert plot_coverage(data).axes[0].images[0].get_array().shape == (8, 14)
 
 
-@pytest.mark.parametrize("draw", [plot_cost, plot_payoffs, plot_coverage, lambda wrong: save_figure(wrong, "a.png")])
+@pytest.mark.parametrize(
+    "draw",
+    [plot_cost, plot_payoffs, plot_coverage, plot_belief, plot_learning_curves, lambda own: save_figure(own, "a.png")],
+)
 def test_a_wrong_argument_is_named(draw):
     with pytest.raises(ValueError, match="got Estimate"):
         draw(estimate(bonnie_clyde()))
