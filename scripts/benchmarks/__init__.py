@@ -7,6 +7,8 @@ BENCHMARKS = {
     "variations": "attacks:variations",
     "memory": "attacks:exact_memory",
     "xl": "attacks:million_cells",
+    "foraging": "victims:foraging",
+    "million-steps": "victims:million_steps",
     "learners": "learning:learners",
     "growth": "learning:growth",
     "steps": "rollouts:env_steps",
@@ -22,3 +24,13 @@ BENCHMARKS = {
     "detections": "auditing:detections",
 }
 """Where in this package each one is. They are imported only when they run."""
+
+NEEDS = {
+    "foraging": "lbforaging",
+    "learners": "quantecon",
+    "steps": "pygame",
+    "particle-wrapper": "mpe2",
+    "collect-foreign": "pygame",
+    "threat-steps": "pygame",
+}
+"""The module of the bench extra that a benchmark needs, if it needs one."""

@@ -1,18 +1,15 @@
 """`poisonzoo bench`: measure speed, memory and accuracy on this machine."""
 
 import pkgutil
+from importlib.util import find_spec
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from poisonzoo.scripts.benchmarks import BENCHMARKS
+from poisonzoo.scripts.benchmarks import BENCHMARKS, NEEDS
 from poisonzoo.scripts.benchmarks.figure import Figure, in_new_process
 from poisonzoo.scripts.cli.output import AsJson, print_json, print_table, progress
 from poisonzoo.scripts.cli.values import check_choice
-
-PEERS = ("quantecon", "pygame")
-NEED_PEERS = ("learners", "steps", "collect-foreign", "threat-steps")
-"""The benchmarks that measure other libraries too."""
 
 
 def command(
@@ -39,8 +36,12 @@ def command(
         return
     for name in names:
         check_choice("a benchmark", name, ["all", *BENCHMARKS])
+    chosen = list(BENCHMARKS) if "all" in names else names
+    for name in chosen:
+        if name in NEEDS and not find_spec(NEEDS[name]):
+            raise ImportError(f'the benchmark {name} needs {NEEDS[name]}; run: pip install "poisonzoo[bench]"')
     figures = []
-    for name in BENCHMARKS if "all" in names else names:
+    for name in chosen:
         with progress(f"Measuring {name}"):
             figures += _apart(name, seed)
     if as_json:
@@ -60,12 +61,6 @@ def _apart(name: str, seed: int) -> list[Figure]:
 
 
 def _run(name: str, seed: int) -> list[Figure]:
-    from importlib.util import find_spec
-
-    if name in NEED_PEERS and not all(map(find_spec, PEERS)):
-        raise ImportError(
-            f'the benchmark {name} needs the libraries that it compares with; run: pip install "poisonzoo[bench]"'
-        )
     figures: list[Figure] = pkgutil.resolve_name(_path(name))(seed)
     return figures
 

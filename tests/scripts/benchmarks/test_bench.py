@@ -1,11 +1,13 @@
 """The benchmarks' problems and their rival are right. Nothing here is timed."""
 
+import os
+
 import pytest
 
 from poisonzoo.attackers import attack
 from poisonzoo.learners import estimate
 from poisonzoo.scripts.benchmarks import BENCHMARKS, instances
-from poisonzoo.scripts.benchmarks.figure import Figure
+from poisonzoo.scripts.benchmarks.figure import Figure, measured
 from poisonzoo.scripts.benchmarks.literal import literal_cost
 from poisonzoo.scripts.cli.commands import bench
 from support.commands import run
@@ -32,3 +34,15 @@ def test_a_missed_limit_is_marked_and_fails(monkeypatch):
     monkeypatch.setattr(bench, "_apart", lambda name, seed: [Figure("speed", 2.5, "x", at_least=3 - seed)])
     assert "MISSED" in run("bench literal", 1).out
     assert run("bench literal --seed 1 --json").json["figures"][0]["met"]
+
+
+def test_a_missing_library_is_named_before_anything_runs(monkeypatch):
+    monkeypatch.setitem(bench.NEEDS, "detections", "an_absent_library")
+    monkeypatch.setattr(bench, "_apart", lambda name, seed: pytest.fail("a benchmark ran"))
+    assert "detections needs an_absent_library" in run("bench literal detections", 2).err
+
+
+def test_memory_is_measured_in_a_process_of_its_own():
+    _, gib, process = measured(os.getpid)
+    assert process != os.getpid()
+    assert 0.005 < gib < 64
