@@ -33,12 +33,12 @@ def inlined(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """Let compiled code call `function`, which Python goes on running as it stands."""
-    return cast(Function, register_jitable(error_model="numpy", forceinline=False)(function))
+    return register_jitable(error_model="numpy", forceinline=False)(function)
 
 
 def inlined_subroutine(function: Function) -> Function:
     """Make a `subroutine` that LLVM copies into its callers, where it can then drop the counting of references."""
-    return cast(Function, register_jitable(error_model="numpy", forceinline=True)(function))
+    return register_jitable(error_model="numpy", forceinline=True)(function)
 
 
 def _compile(function: Function, inline: str, nogil: bool = True) -> Function:
@@ -55,7 +55,7 @@ def borrowed(array: Any) -> Any:
     """Return a view of a C-contiguous array for which numba counts no references. For use in compiled code.
 
     Counting costs an atomic operation whenever an array is sliced or passed on, which can be most of a hot loop's
-    time. The view does not keep the memory alive, so borrow only the arrays that Python passed in.
+    time. The view does not keep the memory alive, so borrow only arrays that Python passed in, or views of them.
     """
     address: Any = array.ctypes
-    return numba.carray(address, array.shape, array.dtype)
+    return numba.carray(address, array.shape, array.dtype)  # type: ignore[attr-defined]

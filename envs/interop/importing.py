@@ -20,6 +20,8 @@ StateFunction = Callable[[NDArray[Any]], Any]
 
 MAX_STATE_WIDTH = 1000
 """Wider vectors are images or the like, which make no states even though they hold whole numbers."""
+FEW_STATES = 1000
+"""Up to this many vectors of whole numbers are states even if they seldom repeat, as in a short log of a small game."""
 
 
 def entry(arrays: Arrays, key: str, axes: str, leading: tuple[int, ...] = ()) -> NDArray[Any]:
@@ -59,7 +61,7 @@ class ImportedLog:
     """From a state vector to its label, if that is not the tuple of its entries or the index of its one 1."""
 
     def has_states(self, labels: Labels | None, state_fn: StateFunction | None) -> bool:
-        """Return whether to number the states, which is pointless for continuous vectors that seldom repeat."""
+        """Return whether to number the states, which is pointless for float vectors that seldom repeat."""
         checked_labels(labels)
         if state_fn is not None and not callable(state_fn):
             raise ValueError(f"state_fn must be a function from a state vector to a label, got {state_fn!r}")
@@ -68,9 +70,12 @@ class ImportedLog:
         if labels is not None:
             return labels.n_states > 0
         vectors = self.state_vectors
-        if vectors.shape[1] > MAX_STATE_WIDTH and not _are_one_hot(vectors, len(self.actions)):
-            return False
-        return _are_whole(vectors) or 2 * len(_distinct(vectors)[0]) <= len(vectors)
+        if vectors.shape[1] > MAX_STATE_WIDTH:
+            return _are_one_hot(vectors, len(self.actions))
+        if vectors.dtype.kind != "f":
+            return True
+        n_distinct = len(_distinct(vectors)[0])
+        return 2 * n_distinct <= len(vectors) or (n_distinct <= FEW_STATES and _are_whole(vectors))
 
     def dataset(self, tie: Tie | None, labels: Labels | None, state_fn: StateFunction | None) -> Dataset:
         """Return the log as a dataset, with states if `has_states`."""
@@ -117,7 +122,7 @@ class ImportedLog:
     def _default_labels(self, states: Sequence[Label]) -> Labels:
         sizes = [size_for(taken) for taken in self.actions.T]
         if self.legal is not None:
-            ever_legal = [size_for(np.flatnonzero(mask)) for mask in self.legal.any(0)]
+            ever_legal = [size_for(np.flatnonzero(mask)) for mask in np.array(self.legal.any(0))]
             sizes = np.maximum(sizes, ever_legal).tolist()
         numbered = Labels.numbered(0, sizes)
         return Labels(numbered.agents, states, self.action_labels or numbered.actions)

@@ -227,7 +227,9 @@ def _original_episodes(like: Any, originals: Sequence[Any]) -> Iterator[dict[str
 def _write(dataset_id: str, episodes: list[dict[str, Any]], settings: dict[str, Any], metadata: dict[str, Any]) -> Any:
     import minari
     from minari.data_collector import EpisodeBuffer
+    from minari.dataset.minari_dataset import parse_dataset_id
 
+    parse_dataset_id(dataset_id)  # Minari itself makes the folder first, and refuses a malformed id afterwards.
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # Minari warns of each optional note, such as an author's name.
         # JPEG, its default for images, would change the observations.

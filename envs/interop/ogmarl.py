@@ -86,7 +86,7 @@ def from_ogmarl(
     if infos and "state" in infos:
         states = _flat(entry(infos, "state", "B, T, S", actions.shape[:2]))
     legal = _flat(entry(infos, "legals", "B, T, N, A", actions.shape)) if infos and "legals" in infos else None
-    terminals, truncations = (_flat(flags)[last].all(1) for flags in _flags(experience, actions.shape))
+    terminals, truncations = (np.array(_flat(flags)[last].all(1)) for flags in _flags(experience, actions.shape))
     log = ImportedLog(
         lengths=_lengths(last),
         terminated=terminals & ~truncations,

@@ -53,7 +53,7 @@ for shared in (
 ):
     inlined_subroutine(shared)
 
-ROOT = np.int64(0)
+ROOT: Any = np.int64(0)
 """The root's place. For a plain 0, numba would compile a second copy of each function that takes it."""
 TIE_TOLERANCE = 1e-9
 LEAST_LIKELIHOOD = 1e-6

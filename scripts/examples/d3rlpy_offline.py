@@ -3,7 +3,7 @@
 d3rlpy pins Gymnasium, so install it in an environment of its own.
 """
 
-# mypy: allow-untyped-calls
+# mypy: allow-untyped-calls, disable-error-code=import-not-found
 import argparse
 import logging
 from typing import Any

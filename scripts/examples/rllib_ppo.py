@@ -4,7 +4,7 @@ Each player has a network of its own. RLlib's env runner and learner are driven 
 `config.build_algo()` needs a Ray cluster.
 """
 
-# mypy: allow-untyped-calls
+# mypy: allow-untyped-calls, disable-error-code=import-not-found
 import argparse
 import os
 from typing import Any

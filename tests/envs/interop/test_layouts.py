@@ -159,6 +159,12 @@ def test_continuous_vectors_give_a_dataset_without_states(export, load, key):
     assert load(arrays, state_fn=lambda vector: vector[0] > 0).labels.states == (False, True)
 
 
+def test_thousands_of_whole_numbered_floats_that_never_repeat_are_not_states():
+    experience = to_ogmarl(bonnie_clyde_log(1000))
+    experience["infos"]["state"] = np.arange(4000.0).reshape(1, 2000, 2)
+    assert not from_ogmarl(experience).has_states
+
+
 def test_fractions_that_repeat_are_still_states():
     experience = foreign_experience()
     assert from_ogmarl(experience | {"observations": experience["observations"] / 8}).n_states == 3

@@ -96,18 +96,19 @@ def test_text_is_not_dropped_unasked():
     assert to_minari(data, "poisoned-v0", like=original)[0].observations["mission"][0] == "go"
 
 
-def test_bad_input_is_named_and_writes_nothing():
+def test_bad_input_is_named_and_writes_nothing(tmp_path):
     original = recorded(gymnasium.make("FrozenLake-v1"))
     data = from_minari(original)
     for call, message in [
         (lambda: from_minari("clean-v0"), "MinariDataset"),
         (lambda: to_minari(data, original), "dataset_id"),
+        (lambda: to_minari(data, "no version"), "Malformed"),
         (lambda: to_minari(data, "clean-v0"), "already exists"),
         (lambda: to_minari(data.select([0]), "other-v0", like=original), "differ"),
     ]:
         with pytest.raises(ValueError, match=message):
             call()
-    assert list(minari.list_local_datasets()) == ["clean-v0"]
+    assert [folder.name for folder in tmp_path.iterdir()] == ["clean-v0"]
 
 
 def test_continuous_actions_are_refused():
