@@ -1,7 +1,9 @@
 """What a benchmark reports, and how it measures time and memory."""
 
+import os
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -61,9 +63,21 @@ def in_new_process(work: Callable[..., T], *arguments: Any) -> T:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
-    end_on_interrupt = (signal.SIGINT, signal.SIG_DFL)
-    with ProcessPoolExecutor(1, get_context("spawn"), signal.signal, end_on_interrupt) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn"), _end_with_parent) as pool:
         return pool.submit(work, *arguments).result()
+
+
+def _end_with_parent() -> None:
+    """Make this process end in silence on Ctrl-C, and as soon as its parent has ended."""
+    from multiprocessing import parent_process
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def measured(work: Callable[..., T], *arguments: Any) -> tuple[float, float, T]:

@@ -11,10 +11,10 @@ from collections.abc import Callable, Sequence
 import typer
 
 from poisonzoo.scripts.cli import commands
-from poisonzoo.scripts.cli.failures import explained, report_failure
+from poisonzoo.scripts.cli.failures import INTERRUPTED_STATUS, explained, report_failure
 from poisonzoo.scripts.cli.option_groups import with_groups
 from poisonzoo.scripts.cli.output import complain
-from poisonzoo.scripts.cli.signals import INTERRUPTED_STATUS, quiet_pipe, unwinding_on_sigterm
+from poisonzoo.scripts.cli.pipes import quiet_pipe
 from poisonzoo.scripts.cli.typer_command import Command
 
 ORDER = "demo reproduce envs collect inspect attack sabotage certify learn audit modify duel sweep bench"
@@ -67,7 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     options: set[str] = set()
-    with unwinding_on_sigterm(), quiet_pipe(), warnings.catch_warnings():
+    with quiet_pipe(), warnings.catch_warnings():
         warnings.showwarning = lambda warning, *where, **more: complain(explained(warning, options), "warning")
         try:
             group = typer.main.get_group(application(arguments))

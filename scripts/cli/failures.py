@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 NO_ATTACK_STATUS = 1
 BAD_INPUT_STATUS = 2
+INTERRUPTED_STATUS = 130
 
 
 def option_for(name: str) -> str:

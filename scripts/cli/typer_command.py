@@ -5,7 +5,7 @@ from typing import Any
 from typer.core import TyperCommand
 
 from poisonzoo.scripts.cli.failures import print_failure
-from poisonzoo.scripts.cli.signals import quiet_pipe
+from poisonzoo.scripts.cli.pipes import quiet_pipe
 
 
 class Command(TyperCommand):

@@ -69,6 +69,8 @@ def command(
     data = log.read()
     truth = playing.env(env) if env else log.read(clean) if clean else data
     wanted = None if target is None else read_target(target, data, log)
+    if output and not data.has_states:
+        raise ValueError(f"--output saves a table of states, but a policy for {log.path} is a function of observations")
     built = learner.build(data, learners, seed)
     discount = discount_of(built) if learners.discount is None else learners.discount
     with progress("Learning"):

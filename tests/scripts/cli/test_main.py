@@ -1,5 +1,6 @@
 import os
 import shlex
+import signal
 import subprocess
 import sys
 
@@ -111,7 +112,7 @@ def test_sigterm_leaves_no_partial_file(log):
         os.fsync = lambda descriptor: signal.raise_signal(signal.SIGTERM)
         main("collect BonnieClyde-v0 --output out.npz".split())"""
     done = process(code, timeout=60)
-    assert (done.returncode, done.stderr, os.listdir()) == (143, "", ["log.csv"])
+    assert (done.returncode, done.stderr, os.listdir()) == (-signal.SIGTERM, "", ["log.csv"])
 
 
 def test_json_has_no_nan(capsys):
