@@ -28,8 +28,9 @@ def size_values(data: Dataset) -> dict[str, Any]:
 
 def result_values(result: Poisoning, restricted: bool = False) -> dict[str, Any]:
     """Return what an attack paid and, if it had a target, its certificate."""
+    victim: Any = result.victim
     values = {
-        "victim": victim_name(result.victim),
+        "victim": victim_name(victim),
         "method": result.method,
         "cost": result.cost,
         "norm": f"{result.cost_function.norm:g}",

@@ -36,8 +36,10 @@ class Records:
     def of(cls, result: Poisoning, chosen: Bools | slice) -> Self:
         actions = flat_actions(result.clean)[chosen]
         rewards = np.stack([flat_rewards(data)[chosen] for data in (result.clean, result.data)], 1)
-        has_target = isinstance(result, AttackResult)
-        wanted = result.goal.requested.at_steps[chosen] if has_target else np.full_like(actions, -1)
+        if isinstance(result, AttackResult):
+            wanted = result.goal.requested.at_steps[chosen]
+        else:
+            wanted = np.full_like(actions, -1)
         return cls(result.clean.labels, actions, rewards, wanted)
 
     @property

@@ -39,7 +39,7 @@ def tabular_learners(data: Source, discount: float, confidence: Confidence | Non
 
 def learners_to_try(result: Poisoning) -> dict[str, Any]:
     """Return, by name, the victim if it is a learner, or else the usual learners for such data."""
-    victim = result.victim
+    victim: Any = result.victim
     if hasattr(victim, "fit"):
         return {victim_name(victim): victim}
     discount = discount_of(victim)

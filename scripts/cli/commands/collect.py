@@ -1,7 +1,7 @@
 """`poisonzoo collect`: play an env and write the log."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
@@ -79,7 +79,7 @@ def command(
         behaviour = _behaviour(policy)
         data = envs.collect(made, behaviour, episodes=episodes, seed=seed, epsilon=epsilon, **playing.arguments())
     with progress(f"Writing {output}"):
-        data.save(output, shape=shape)
+        data.save(output, shape=cast(Any, shape))
     if as_json:
         print_json(size_values(data) | {"output": output})
     else:
