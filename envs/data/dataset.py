@@ -346,8 +346,12 @@ class Dataset(ReadOnly):
                     "this log has observations but no states, which tabular methods need. Collect it with a state_fn, ",
                     "or name a table's column of states with ",
                     Keyword("state"),
-                    '; or use a learner or victim that reads observations: IndependentQ(sees="observation"), FittedQ, ',
-                    "NeuralQ or AnyLearner",
+                    "; or use a learner or victim that reads observations, such as ",
+                    Keyword("sees", "observation", python='IndependentQ(sees="observation")'),
+                    ", ",
+                    Keyword("learner", "fitted-q", python="FittedQ"),
+                    " or ",
+                    Keyword("victim", "any-learner", python="AnyLearner"),
                 )
             )
 

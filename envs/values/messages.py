@@ -1,7 +1,7 @@
 """Error messages that name keyword arguments, so that a command line can spell them as its own options."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 
@@ -50,6 +50,12 @@ def message_of(error: BaseException) -> Message:
     """Return an error's message with its keywords, which `str(error)` would forget."""
     carried = error.args[0] if len(error.args) == 1 else None
     return carried if isinstance(carried, Message) else Message(str(error))
+
+
+def as_arguments(keywords: list[Keyword]) -> Message:
+    """Return keywords that can be pasted into a call, with commas between them, or into a command, without."""
+    *others, last = keywords
+    return joined(" ", [*(replace(own, python=f"{own},") for own in others), last])
 
 
 def joined(separator: str, parts: list[str | Keyword]) -> Message:

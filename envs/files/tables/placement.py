@@ -14,7 +14,7 @@ from ...values.ties import Tie, check_tie
 from ..paths import FilePath
 from .header import LISTED_COLUMNS
 from .names import folded
-from .numbers import complaint, decimal_mark, field_text, read_flags, read_numbers
+from .numbers import decimal_mark, field_text, read_flags, read_numbers
 from .ordering import Order
 from .sheet import Change, ChosenRows, Sheet, WholeSheet
 
@@ -89,5 +89,5 @@ def _read_weights(sheet: Sheet, column: int) -> Floats:
     weights = read_numbers(sheet, column, decimal_mark(sheet, [column]))
     if not (usable := np.isfinite(weights) & (weights > 0)).all():
         row = int(usable.argmin())
-        raise sheet.error(row, column, complaint("weight", "a positive number", field_text(sheet, row, column)))
+        raise sheet.error(row, column, f"a weight must be a positive number, got {field_text(sheet, row, column)!r}")
     return weights

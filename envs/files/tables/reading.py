@@ -6,7 +6,7 @@ from os import PathLike
 from typing import Any
 
 from ...values.limits import MAX_REWARDS, check_size
-from ...values.messages import Keyword, Message, joined, message_of
+from ...values.messages import Keyword, Message, as_arguments, joined, message_of
 from ...values.steps import LogParts, Origin
 from ..options import TableOptions
 from ..paths import TABLE_SUFFIXES, TEXT_SUFFIXES, existing, suffix_of
@@ -76,7 +76,6 @@ def _with_all_options(sheet: WholeSheet, options: TableOptions, refusal: Unclear
         except ValueError:
             pass  # A fault in the table, which the user will hear of once the options are settled.
         break
-    suggested: list[str | Keyword] = [Keyword(name, value) for name, value in needed.items() if value is not None]
-    if suggested:
-        problems.append(Message("It probably needs ", joined(", ", suggested)))
+    if suggested := [Keyword(name, value) for name, value in needed.items() if value is not None]:
+        problems.append(Message("It probably needs ", as_arguments(suggested)))
     return joined(". ", problems)

@@ -153,7 +153,8 @@ class _Review:
             names = [own.name for own in acting] or self.header.resembling("action")[:1]
             odd = [name for name in self.header.names(by_agent.actions) if name not in names]
             problem = f"{self.sheet.name}: {listing(odd)} may describe an action, and not be an agent's; list the "
-            raise UnclearTableError(problem, "columns of actions with ", Keyword("action"), action=as_option(names))
+            advice = Message("columns of actions with ", Keyword("action"), ", or the agents with ", Keyword("agents"))
+            raise UnclearTableError(problem, advice, action=as_option(names))
 
     def check_order(self, own: _Profile) -> None:
         """Refuse a column that contradicts the order of the rows, where that order stands in for a column."""
