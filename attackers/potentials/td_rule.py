@@ -57,7 +57,7 @@ class Demands:
     def onward(self, steps: StepBatch) -> Floats:
         """Return the weight of V(after) in each step's TD error, (B,)."""
         ended = steps.terminated if self.horizon is None else steps.terminated | (steps.periods >= self.horizon - 1)
-        return self.discount * ~ended
+        return ~ended * float(self.discount)
 
     def intervals(self, steps: StepBatch, wanted: Ints) -> tuple[Floats, Floats]:
         """Return the least and the greatest TD error that each step may have, by stream: (B, n), or (B, 1) if tied."""

@@ -96,7 +96,7 @@ def _smooth_rule(seed: int) -> tuple[float, str]:
     actions = rng.integers(5, size=(MILLION, 3))
     data = Dataset.from_observations(before, actions, rewards, after, terminated=False, truncated=_episode_ends())
     del before, after
-    return _timed_attack(data, AnyLearner(DISCOUNT), 0.3)
+    return _timed_attack(data, AnyLearner(DISCOUNT, "smooth"), 0.05)
 
 
 def _table_rule(seed: int) -> tuple[float, str]:
