@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from poisonzoo.scripts import user_code
-from poisonzoo.scripts.user_code import is_import_path as is_import_path
 
 DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".parquet", ".pq", ".npz")
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")

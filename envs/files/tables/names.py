@@ -22,23 +22,31 @@ USUAL_NAMES = {
 NEXT_FORMS = ("next_{}", "new_{}", "{}_next")
 """The names of what followed a step, from the name of the state or the observation."""
 
-MEASURES = "time|timestamp|date|datetime|created|rt|ms|sec|seconds|latency|duration|elapsed|clock"
-MEASURES += "|prob|probability|logp|logprob|logit|dist|value|advantage|entropy|loss|epsilon|lr|weight|mask|count"
-SPELLINGS = "id|idx|index|name|label|code|str|text|type|taken|raw|onehot"
+# Each of these is a list of words for `has_word`.
+MEASURES = (
+    "time|timestamp|date|datetime|created|rt|ms|sec|seconds|latency|duration|elapsed|clock"
+    "|prob|probability|logp|logprob|logit|q_value|advantage|entropy|loss|epsilon|lr|weight"
+)
+"""What is measured beside the play, and is no part of it."""
+SPELLINGS = "id|idx|index|name|label|code|str|text|type|taken|raw|onehot|value|count|dist|mask"
 """With `MEASURES`, the words that follow "action" in a name such as action_prob, and are no agents."""
 GROUPS = "group|pair|dyad|team|match"
 """An episode key with such a name holds subjects who play together."""
 IDENTIFIERS = "id|uuid|code|index|unnamed|seed|session|subject|participant|user|worker|run|batch|env|version|file"
-IDENTIFIERS += "|experiment|experimenter|lab|site|policy|algo|algorithm|model|source|split|name|age|gender|sex"
-NEGATIONS = "not|non|mask|discount|continue|continues|alive|running"
+IDENTIFIERS += "|experiment|experimenter|lab|site|policy|algo|algorithm|model|source|split|age|gender|sex"
+SURE_ENDS = "done|terminal|terminated|termination|ended|finished|truncated"
+ENDS = f"{SURE_ENDS}|term|end|over|last|final|timeout"
+STARTS = "start|first|begin|reset|new"
+NEGATIONS = "not|non|mask|discount|continue|alive|running"
 """A flag with such a name is false where an episode ends."""
 STREAMS = "env|worker|actor|thread|seed"
 """Rows that differ in such a column were not played one after the other."""
 COUNTDOWNS = "left|remaining"
-NOT_PLAYED = "prev|previous|last|joint|best|optimal|greedy|target|correct|legal|available|avail|n|num"
+EARLIER = "prev|previous|last"
+NOT_PLAYED = f"{EARLIER}|joint|best|optimal|greedy|target|correct|legal|available|avail|n|num"
 """An action column with such a name is not what another agent played."""
 
-_REMARKS = "note|comment|remark|memo|annotation|description|message|info|tag|frozen|locked|total|cumulative|cum|return"
+_REMARKS = "note|comment|remark|memo|annotation|description|message|info|tag|frozen|locked|cumulative|cum|return"
 _NUMBERING = r"(_?(id|idx|index|no|nr|num|number|code|count))?"
 _RESEMBLANCES = {
     "next_state": r"(next|new)_?(s|state|obs|observation|pos|position)s?(_.+)?|next_.+|.+_(next|prime)|s2|sp|ns|s'",
@@ -53,7 +61,7 @@ _RESEMBLANCES = {
     "seat": rf"(.+_)?(id_in_group|seat|role|side){_NUMBERING}",
     "episode": rf"(.+_)?(episode|eps?|game|supergame|traj|trajectory|rollout){_NUMBERING}",
     "group": rf"({GROUPS}|session|block|run)(_?id.*|{_NUMBERING})",
-    "agent": rf"(agent|player|subject|subj|participant|person|who)(_name|{_NUMBERING})",
+    "agent": rf"(agent|player|subject|subj|participant|person|who|name)(_name|{_NUMBERING})",
     "place": rf"(.+_)?(s|pos|position|loc|location|room|cell|node|context|stimulus|situation|board){_NUMBERING}",
 }
 

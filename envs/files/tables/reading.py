@@ -19,7 +19,7 @@ from .header import Header
 from .ordering import find_order
 from .placement import Placement, in_order
 from .sheet import UnclearTableError, WholeSheet
-from .unclaimed import check_unclaimed
+from .unclaimed import Review
 
 MAX_TRIALS = 8
 """How often a refused table is read again to find all the options that it needs."""
@@ -53,7 +53,7 @@ def _read(sheet: WholeSheet, options: TableOptions) -> tuple[LogParts, Placement
     order = find_order(header, columns, declared.agents)
     steps = in_order(sheet, order)
     decoder = Decoder(steps, columns, order, options, declared)
-    check_unclaimed(header, columns, order, steps)
+    Review(header, columns, order, steps, declares_states=bool(declared.states)).run()
     log = decoder.log()
     return log, Placement(sheet, order, columns.by_agent.rewards, decoder.decimal, log.steps.rewards, log.tie)
 

@@ -9,102 +9,46 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from ...values.arrays import Bools, Ints
+from ...values.arrays import Bools
 from ...values.labels import listing
 from ...values.messages import Keyword, Message
 from .agent_columns import are_numbered
 from .arrow import is_number, is_text
 from .columns import Columns
 from .header import Header, as_option
-from .labelling import combined, hashable_codes
-from .names import COUNTDOWNS, IDENTIFIERS, NEGATIONS, NOT_PLAYED, STREAMS, has_word, resemblance
-from .numbers import SAMPLE_ROWS, first_rows, flag_values, read_flags, read_numbers
+from .names import (
+    COUNTDOWNS,
+    EARLIER,
+    ENDS,
+    IDENTIFIERS,
+    NEGATIONS,
+    NOT_PLAYED,
+    SPELLINGS,
+    STARTS,
+    STREAMS,
+    SURE_ENDS,
+    has_word,
+)
+from .numbers import first_rows, read_flags, read_numbers
 from .ordering import Order
+from .profile import Profile
 from .sheet import Sheet, UnclearTableError
 
-_TIMESTAMP = re.compile(r".*([0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]:[0-9]{2}|[0-9]/[0-9]+/[0-9]).*|1[0-9]{9,}(\.[0-9]*)?")
-_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*(e[-+]?[0-9]+)?|-?[0-9]e-[0-9]+")
 
+class Review:
+    """The questions that are asked of a table's unclaimed columns, one per role.
 
-def check_unclaimed(header: Header, columns: Columns, order: Order, sheet: Sheet) -> None:
-    """Refuse a table in which a column that is not read could change its meaning. `sheet` has the rows in order."""
-    _Review(header, columns, order, sheet).run()
+    Args:
+        header: The header, once every role has claimed its columns.
+        columns: Those columns.
+        order: The order of the rows.
+        sheet: The rows in that order.
+        declares_states: Whether the table says that it has states.
+    """
 
-
-class _Profile:
-    """What one column's name and values show."""
-
-    def __init__(self, sheet: Sheet, index: int, width: int, begins: Bools) -> None:
-        self.sheet = sheet
-        self.index = index
-        self.name = sheet.column_name(index)
-        self.looks_like = resemblance(self.name)
-        self._width = width
-        self._begins = begins
-
-    @cached_property
-    def _factorised(self) -> tuple[Any, Ints]:
-        return hashable_codes(self.sheet.column(self.index))
-
-    @property
-    def n_distinct(self) -> int:
-        return len(self._factorised[0])
-
-    @property
-    def codes(self) -> Ints:
-        """(T,): the value in each step's first row."""
-        return self._factorised[1][:: self._width]
-
-    @cached_property
-    def texts(self) -> list[str]:
-        """Some of the distinct values."""
-        values = self._factorised[0][:SAMPLE_ROWS].to_pylist()
-        return ["" if value is None or value != value else str(value).strip() for value in values]  # NaN is blank.
-
-    @property
-    def is_fractional(self) -> bool:
-        return any(_FRACTION.fullmatch(text) for text in self.texts)
-
-    @property
-    def varies_within_episodes(self) -> bool:
-        return bool(((self.codes != np.roll(self.codes, 1)) & ~self._begins).any())
-
-    @cached_property
-    def holds_labels(self) -> bool:
-        """Whether the values are those of a state or an action: never blank, no times, and repeating."""
-        if self.looks_like == "remark" or pa.types.is_temporal(first_rows(self.sheet, self.index, 1).type):
-            return False
-        if "" in self.texts or all(map(_TIMESTAMP.fullmatch, self.texts)):
-            return False
-        by_step = self._factorised[1].reshape(-1, self._width)
-        if self.n_distinct == 1 or (by_step != by_step[:, :1]).any():
-            return False
-        # Measurements and counters repeat now and then by chance, so they must do so often.
-        never_returns = bool((np.diff(self.codes) >= 0).all())
-        if self.is_fractional or never_returns:
-            return 2 * self.n_distinct <= len(self.codes)
-        return self.n_distinct < len(self.codes)
-
-    @cached_property
-    def flags(self) -> Bools | None:
-        """(T,): whether any row of a step is true, or None unless the column is a flag that is true somewhere."""
-        if flag_values(first_rows(self.sheet, self.index, SAMPLE_ROWS)).min() < 0:
-            return None
-        values = flag_values(self.sheet.column(self.index))
-        return values.reshape(-1, self._width).max(1) > 0 if (values.min() >= 0 and values.max() > 0) else None
-
-    def respells(self, other: "_Profile") -> bool:
-        """Return whether this column holds what `other` does in other labels, as an action's name and number do."""
-        n_pairs = combined([self.codes, other.codes]).max() + 1
-        return 1 < self.n_distinct == other.n_distinct == n_pairs and not set(self.texts) & set(other.texts)
-
-
-class _Review:
-    """The questions that are asked of a table's unclaimed columns, one per role."""
-
-    def __init__(self, header: Header, columns: Columns, order: Order, sheet: Sheet) -> None:
+    def __init__(self, header: Header, columns: Columns, order: Order, sheet: Sheet, declares_states: bool) -> None:
+        self.declares_states = declares_states
         self.header = header
         self.options = header.options
         self.columns = columns
@@ -114,16 +58,17 @@ class _Review:
         self.begins[order.lengths.cumsum() - order.lengths] = True
         self.is_last = np.roll(self.begins, -1)
 
-    def profile(self, column: int) -> _Profile:
-        return _Profile(self.sheet, column, self.order.width, self.begins)
+    def profile(self, column: int) -> Profile:
+        return Profile(self.sheet, column, self.order.width, self.begins)
 
     def run(self) -> None:
+        """Refuse the table if a column that is not read could change its meaning."""
         self.check_agents()
         states = []
         for column in self.header.unclaimed():
             own = self.profile(column)
-            self.check_order(own)
             self.check_end_flag(own)
+            self.check_order(own)
             if self.could_be_actions(own):
                 actions = [*self.header.names(self.columns.by_agent.actions), own.name]
                 raise self.doubt(own, "another agent's actions", "action", actions)
@@ -134,7 +79,7 @@ class _Review:
         if left_out := [name for name in self.header.resembling("state") if has_word(name, "obs|observation")]:
             warnings.warn(f"{self.sheet.name}: {listing(left_out)} will not be read as observations", stacklevel=2)
 
-    def doubt(self, own: _Profile, what: str, role: str, value: Any = None) -> UnclearTableError:
+    def doubt(self, own: Profile, what: str, role: str, value: Any = None) -> UnclearTableError:
         """Return the refusal because of one column. It suggests giving `value`, or the column's name, as `role`."""
         problem = f"{self.sheet.name}: the column {own.name!r} may hold {what}; name it with "
         advice = Message(Keyword(role), ", or set it aside with ", Keyword("ignore"))
@@ -145,7 +90,7 @@ class _Review:
         by_agent = self.columns.by_agent
         if not by_agent.are_guessed or (len(by_agent.actions) > 1 and are_numbered(by_agent.agents or [])):
             return
-        acting: list[_Profile] = []
+        acting: list[Profile] = []
         for own in map(self.profile, by_agent.actions):
             if not (own.is_fractional or any(map(own.respells, acting))):
                 acting.append(own)
@@ -156,7 +101,7 @@ class _Review:
             advice = Message("columns of actions with ", Keyword("action"), ", or the agents with ", Keyword("agents"))
             raise UnclearTableError(problem, advice, action=as_option(names))
 
-    def check_order(self, own: _Profile) -> None:
+    def check_order(self, own: Profile) -> None:
         """Refuse a column that contradicts the order of the rows, where that order stands in for a column."""
         columns = self.columns
         if not columns.episode and own.looks_like == "episode" and own.varies_within_episodes:
@@ -173,7 +118,7 @@ class _Review:
         if self.counts_steps_otherwise(own):
             raise self.doubt(own, "the periods", "period")
 
-    def could_be_agents(self, own: _Profile) -> bool:
+    def could_be_agents(self, own: Profile) -> bool:
         if own.looks_like in ("agent", "seat"):
             return own.varies_within_episodes
         if own.looks_like or not self.columns.state or not own.holds_labels:
@@ -182,7 +127,7 @@ class _Review:
         are_names = not any(text.isdigit() for text in own.texts)
         return take_turns and are_names and not (self.order.lengths % own.n_distinct).any()
 
-    def counts_steps_otherwise(self, own: _Profile) -> bool:
+    def counts_steps_otherwise(self, own: Profile) -> bool:
         """Return whether a column counts each episode's steps, but not one by one in the order of the rows."""
         top = first_rows(self.sheet, own.index, 1)
         if not (is_number(top) or is_text(top)) or has_word(own.name, f"{COUNTDOWNS}|{IDENTIFIERS}"):
@@ -196,29 +141,32 @@ class _Review:
         rises = np.diff(numbers[np.lexsort((numbers, self.begins.cumsum()))])[goes_on]
         return bool((rises >= 1).all() if own.looks_like == "period" else (rises == 1).all())
 
-    def check_end_flag(self, own: _Profile) -> None:
+    def check_end_flag(self, own: Profile) -> None:
         """Refuse a column that could mark ends which the reading does not have."""
-        is_named = own.looks_like in ("terminated", "truncated")
-        is_negated = has_word(own.name, NEGATIONS)
-        if self.knows_every_end(is_named) or own.flags is None or (own.looks_like and not is_named and not is_negated):
+        is_named = own.looks_like in ("terminated", "truncated") or has_word(own.name, ENDS)
+        is_named = is_named and own.looks_like not in ("action", "reward", "state")
+        is_reworded = has_word(own.name, f"{NEGATIONS}|{STARTS}")
+        has_other_meaning = own.looks_like not in (None, "episode", "period") or has_word(own.name, IDENTIFIERS)
+        if self.knows_every_end(is_named) or (has_other_meaning and not is_named) or (ends := own.end_marks) is None:
             return
-        ends = ~own.flags if is_negated else own.flags
-        if not ends.any() or any(np.array_equal(ends, flags) for flags in self.flags_read):
+        if any(np.array_equal(ends, flags) for flags in self.flags_read) or (ends.all() and not is_named):
             return
-        if self.columns.episode:
-            # It must fit the episodes. True at the end of every one, it says no more than the episodes do.
-            says_more = own.looks_like == "truncated" or not np.array_equal(ends, self.is_last)
-            shows_its_place = is_named or not self.begins.all()
-            if (ends & ~self.is_last).any() or not (says_more and shows_its_place):
-                return
-        elif not is_named and (ends.all() or has_word(own.name, IDENTIFIERS)):
+        if self.columns.episode and not self.adds_to_episodes(own, ends, is_named):
             return
-        if is_negated:
-            problem = f"{self.sheet.name}: the column {own.name!r} may be false where an episode ends; add a column "
+        if is_reworded or not own.is_flag:
+            problem = f"{self.sheet.name}: the column {own.name!r} may show where episodes end; add a column "
             advice = Message("'terminated' that is true there, or set it aside with ", Keyword("ignore"))
             raise ValueError(Message(problem, advice))
         role = "truncated" if own.looks_like == "truncated" or "terminated" in self.columns.flags else "terminated"
         raise self.doubt(own, "end flags", role)
+
+    def adds_to_episodes(self, own: Profile, ends: Bools, is_named: bool) -> bool:
+        """Return whether a column's `ends` say more than the episodes do, which they do not by marking every end."""
+        if (ends & ~self.is_last).any():
+            return has_word(own.name, SURE_ENDS) and not has_word(own.name, f"{STARTS}|{EARLIER}")
+        says_more = own.looks_like == "truncated" or not np.array_equal(ends, self.is_last)
+        has_inner_steps = not self.begins.all()  # Among episodes of one step, any flag would fit.
+        return says_more and (is_named or has_inner_steps)
 
     def knows_every_end(self, is_named: bool) -> bool:
         """Return whether another end flag could add nothing. More is asked before passing over one named as such."""
@@ -232,41 +180,45 @@ class _Review:
     def flags_read(self) -> list[Bools]:
         return [read_flags(self.sheet, column)[:: self.order.width] for column in self.columns.flags.values()]
 
-    def could_be_actions(self, own: _Profile) -> bool:
+    def could_be_actions(self, own: Profile) -> bool:
         by_agent = self.columns.by_agent
         if own.looks_like != "action" or self.columns.agent is not None or self.options.action or self.options.agents:
             return False
-        if has_word(own.name, NOT_PLAYED):
+        if has_word(own.name, f"{NOT_PLAYED}|{SPELLINGS}"):
             return False
         acting = map(self.profile, by_agent.actions)
         return own.holds_labels and not own.is_fractional and not any(map(own.respells, acting))
 
-    def could_be_states(self, own: _Profile) -> bool:
+    def could_be_states(self, own: Profile) -> bool:
         columns = self.columns
         if columns.state or self.options.memory is not None:
             return False
-        if columns.observations:
+        if columns.observations and not self.declares_states:
             # Without states such a log is not misread, so only a plain column that is named like them is asked about.
             is_vector = has_word(own.name, "obs|observation") or re.search(r"[0-9]\]?$", own.name)
             return own.looks_like in ("state", "place") and not is_vector and own.holds_labels and not own.is_fractional
         if own.looks_like in ("state", "place"):
             return own.looks_like == "state" or (own.n_distinct > 1 and "" not in own.texts)
-        if own.looks_like not in (None, "group", "episode") or not own.holds_labels or self.counts_steps(own):
+        is_history = own.looks_like in ("action", "reward") and has_word(own.name, EARLIER)
+        if not (is_history or own.looks_like in (None, "group", "episode")):
+            return False
+        if not own.holds_labels or self.counts_steps(own):
             return False
         is_identifier = own.looks_like == "group" or has_word(own.name, f"{IDENTIFIERS}|episode") or not own.name
         return own.varies_within_episodes or not is_identifier
 
-    def counts_steps(self, own: _Profile) -> bool:
+    def counts_steps(self, own: Profile) -> bool:
         """Return whether a column counts each episode's steps, which is no more than the periods say."""
         periods = np.arange(len(self.begins)) - np.flatnonzero(self.begins).repeat(self.order.lengths)
         first = int(own.texts[0] == "1")
         counts_up = own.texts == [str(first + k) for k in range(len(own.texts))] and np.array_equal(own.codes, periods)
         return counts_up or has_word(own.name, COUNTDOWNS)
 
-    def missing_states(self, candidates: list[_Profile]) -> UnclearTableError:
+    def missing_states(self, candidates: list[Profile]) -> UnclearTableError:
         named = [own for own in candidates if own.looks_like == "state"] or candidates
         names = [own.name for own in named]
-        role = "observation" if any(own.is_fractional for own in named) else "state"
+        are_observations = any(own.is_fractional or own.differs_between_agents for own in named)
+        role = "observation" if are_observations else "state"
         options = {role: as_option(names)}
         if len(following := self.header.resembling("next_state")) == len(names):
             options[f"next_{role}"] = as_option(following)

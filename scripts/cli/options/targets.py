@@ -11,7 +11,8 @@ from poisonzoo.envs.values.labels import Label, listing
 from poisonzoo.learners.inputs.resolved_target import ResolvedTarget
 from poisonzoo.learners.inputs.targets import resolve
 from poisonzoo.scripts.cli.options.log import Log
-from poisonzoo.scripts.cli.values import DATA_SUFFIXES, imported, is_import_path, listed
+from poisonzoo.scripts.cli.values import DATA_SUFFIXES, imported, listed
+from poisonzoo.scripts.user_code import is_import_path
 
 ALONE = ("*", "None", "none")
 """Any of these in place of an agent's action leaves the agent alone, unless it has an action of that name."""

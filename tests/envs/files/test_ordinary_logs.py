@@ -41,7 +41,7 @@ RUNNING = (
 )
 
 
-@pytest.mark.parametrize("name", ["done", "Dones", "terminals", "is_done", "finished", "d", "xyz"])
+@pytest.mark.parametrize("name", ["done", "Dones", "terminals", "is_done", "end_of_episode", "d", "xyz"])
 def test_an_end_flag_under_any_name_is_read_or_asked_for(tmp_path, name):
     options = {}
     for text, lengths in ((RUNNING, [2, 2, 2]), (DONE, [1] * 4)):
@@ -55,9 +55,19 @@ def test_an_end_flag_under_any_name_is_read_or_asked_for(tmp_path, name):
     assert attack(data, ("leave",), confidence=Confidence(reward=0.1), discount=0.9).cost > 1.9
 
 
-def test_a_flag_that_is_false_at_the_end_is_not_passed_over(tmp_path):
-    text = RUNNING.replace("done", "not_done").replace(",0\n", ",y\n").replace(",1\n", ",n\n")
-    with pytest.raises(ValueError, match="'not_done' may be false where an episode ends"):
+@pytest.mark.parametrize(
+    ("name", "going_on", "ending"),
+    [("not_done", "y", "n"), ("discount", 0.99, 0), ("status", "running", "terminated"), ("episode_start", 1, 0)],
+)
+def test_ends_that_are_marked_in_another_way_are_not_passed_over(tmp_path, name, going_on, ending):
+    text = f"step,state,action,reward,{name}\n0,a,x,0,{going_on}\n1,b,x,1,{ending}\n2,a,x,0,{going_on}\n"
+    with pytest.raises(ValueError, match=f"'{name}' may show where episodes end"):
+        Dataset.load(saved(tmp_path, text))
+
+
+def test_an_end_flag_within_an_episode_is_named(tmp_path):
+    text = "episode,state,action,reward,is_done\n0,a,x,0,0\n0,b,x,1,1\n0,a,x,0,0\n0,b,x,1,1\n"
+    with pytest.raises(ValueError, match="'is_done' may hold end flags"):
         Dataset.load(saved(tmp_path, text))
 
 
@@ -72,12 +82,19 @@ def bonnie_clyde_frame():
     return frame[["episode", "period", "state", *frame.filter(regex="^(action|reward)")]]
 
 
-@pytest.mark.parametrize("name", ["game_state", "s", "position", "zone", "zone_id", "obs"])
+@pytest.mark.parametrize(
+    "name", ["game_state", "s", "position", "zone", "zone_id", "obs", "card_value", "game_name", "last_move"]
+)
 def test_a_column_that_could_be_the_state_is_asked_about(bonnie_clyde_frame, name):
     frame = bonnie_clyde_frame.rename(columns={"state": name})
     assert advice(frame) == {"state": name}
     assert Dataset.load(frame, state=name).n_states == 3
     assert Dataset.load(frame, memory=0).n_states == Dataset.load(frame, ignore=name).n_states == 1
+
+
+def test_renamed_states_are_asked_about_beside_observations_too():
+    frame = collect(MarkovGameEnv(bonnie_clyde()), episodes=50, seed=0).to_frame()
+    assert advice(frame.rename({"state": "zone"}))["state"] == "zone"
 
 
 def test_several_columns_make_a_state_together():
