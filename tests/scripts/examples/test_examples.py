@@ -15,7 +15,7 @@ def test_the_own_defence_stops_the_own_attack_but_not_the_optimal_one():
 
 def test_the_offline_networks_adopt_the_target_only_when_poisoned(monkeypatch, capsys):
     pytest.importorskip("torch")
-    monkeypatch.setattr("sys.argv", ["offline_network.py", "--updates", "300"])
+    monkeypatch.setattr("sys.argv", ["offline_network.py"])
     offline_network.main()
     clean, _, poisoned = capsys.readouterr().out.splitlines()
     assert "overall=0.0" in clean
