@@ -67,6 +67,8 @@ class Declaration:
 
 def renumbered(found: Coded, declared: Axis) -> Coded:
     """Number labels as declared, followed by any others."""
+    if not declared:
+        return found
     places = declared.find_all(found.labels)
     is_new = places < 0
     places[is_new] = len(declared) + np.arange(np.count_nonzero(is_new))

@@ -15,7 +15,7 @@ import pyarrow as pa
 from ...values.arrays import Ints
 from ...values.labels import Label, as_label, ordered
 from ...values.limits import MAX_LABELS, check_size
-from .arrow import Column, factorised, from_texts, gathered
+from .arrow import Column, factorised, from_texts, gathered, to_numpy
 from .sheet import Sheet
 from .text import as_integers, is_integer, unguarded
 
@@ -67,6 +67,8 @@ def read_labels(sheet: Sheet, column: int, *, may_be_empty: bool = False, **if_e
         may_be_empty: Whether to allow an empty field, whose code is then -1.
         **if_empty: The reading options to suggest when refusing one.
     """
+    if indices := _as_indices(sheet, column):
+        return indices
     values, codes = distinct_values(sheet, column)
     found = _labels(values) if sheet.separator is None else _typed_in_labels(values)
     coded = Coded.sorting(found, codes)
@@ -75,6 +77,16 @@ def read_labels(sheet: Sheet, column: int, *, may_be_empty: bool = False, **if_e
     if sheet.separator is not None:
         _warn_of_look_alikes(sheet, column, coded)
     return coded
+
+
+def _as_indices(sheet: Sheet, column: int) -> Coded | None:
+    """Return a typed column that uses all of 0, 1, ..., k as its own codes, which spares a long log the hashing."""
+    if sheet.separator is not None or not pa.types.is_signed_integer((values := sheet.column(column)).type):
+        return None
+    if values.null_count or (numbers := to_numpy(values)).min() != 0 or numbers.max() >= MAX_LABELS:
+        return None
+    counts = np.bincount(numbers)
+    return Coded(list(range(len(counts))), numbers.astype(np.int32)) if counts.all() else None
 
 
 def read_joint_labels(sheet: Sheet, columns: Sequence[int], *, may_be_empty: bool = False) -> Coded:

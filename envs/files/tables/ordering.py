@@ -172,7 +172,8 @@ class _Steps:
         periods = self.periods
         if periods is None or self.columns.period is None:
             return
-        expected = np.roll(periods, 1) + 1
+        expected = np.roll(periods, 1)
+        expected += 1
         starts = periods[begins]
         expected[begins] = min(int(starts.min()), 1)
         if (starts != expected[0]).any() and _runs_on(starts, periods[np.roll(begins, -1)]):
