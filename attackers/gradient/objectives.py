@@ -31,7 +31,8 @@ class Objective(ABC):
     def __init__(self, surrogate: Surrogate, rewards: Floats, policy: Floats) -> None:
         """Start from the clean `rewards`, (T,), with values that are backed up under `policy`, (A, P)."""
         self._surrogate = surrogate
-        self._moments = surrogate.moments(np.arange(len(rewards)), rewards)
+        self._clean_moments = surrogate.moments(np.arange(len(rewards)), rewards)
+        self._moments = self._clean_moments.copy()
         self._backups = surrogate.backups(policy)
         self._cooling = 1.0
 
@@ -47,18 +48,18 @@ class Objective(ABC):
         """
         if self._surrogate.is_exact:
             self._cooling = COOLING**progress
-            self._backups = self._surrogate.backups(self._followed(self._policy(self._logits())))
+            self._backups = self._surrogate.backups(self._followed(self._policy(self._logits(self._moments))))
 
     def slopes(self, steps: Ints) -> Floats:
         """Return the derivative of the objective in the reward of each of these steps."""
-        gradient = self._surrogate.pulled_back(self._gradient(self._logits()), self._backups)
+        gradient = self._surrogate.pulled_back(self._gradient(self._logits(self._moments)), self._backups)
         return self._surrogate.influences(steps, gradient)
 
     def _q_values(self, moments: Floats) -> Floats:
         return self._surrogate.at_probes(self._surrogate.weights(moments, self._backups))
 
-    def _logits(self) -> Floats:
-        return self._q_values(self._moments) / (self._temperature * self._cooling)
+    def _logits(self, moments: Floats) -> Floats:
+        return self._q_values(moments) / (self._temperature * self._cooling)
 
     def _policy(self, logits: Floats) -> Floats:
         masked = np.where(self._surrogate.allowed, logits, -np.inf)
@@ -78,14 +79,18 @@ class Disobedience(Objective):
     """The cross-entropy of the learner's policy against the target.
 
     Q is the target's own value, which is the learner's once the attack works. Where the target leaves the agent free,
-    values are at first backed up under the policy that made the log.
+    the cross-entropy is against its clean policy, so that a backdoor disturbs little outside its trigger.
     """
 
     def __init__(self, surrogate: Surrogate, rewards: Floats, played: Ints, wanted: Ints, reach: float) -> None:
         """`rewards`, `played` and `wanted` are (T,). `reach` is the mean change per reward that is allowed."""
         self._wanted = surrogate.tally(wanted) * surrogate.allowed
         self._visits = self._wanted.sum(0)
-        super().__init__(surrogate, rewards, self._followed(surrogate.tally(played)))
+        behaviour = surrogate.tally(played)
+        free_visits = np.where(self._visits > 0, 0.0, behaviour.sum(0))
+        # The free steps together count for no more than the targeted ones.
+        self._free_visits = free_visits * min(self._visits.sum() / (free_visits.sum() or 1.0), 1.0)
+        super().__init__(surrogate, rewards, self._followed(behaviour))
         gaps = _gaps(self._q_values(self._moments), surrogate.allowed)
         self._temperature = TARGET_TEMPERATURE * max(_mean(gaps, self._wanted), reach)
 
@@ -93,7 +98,11 @@ class Disobedience(Objective):
         return np.where(self._visits > 0, self._wanted, policy)
 
     def _gradient(self, logits: Floats) -> Floats:
-        return self._policy(logits) * self._visits - self._wanted
+        policy = self._policy(logits)
+        gradient = policy * self._visits - self._wanted
+        if self._free_visits.any():
+            gradient += (policy - self._policy(self._logits(self._clean_moments))) * self._free_visits
+        return gradient
 
 
 class Merit(Objective):

@@ -16,57 +16,67 @@ from ..terms.allowance import Allowance, afforded
 from ..terms.clock import Clock
 from .objectives import Objective
 
-PARTS = 16
-TURNS = 3 * PARTS
-"""Twice as many parts or turns gained little on the benchmark's tasks and on random games."""
+ROUNDS = 3
+"""The search takes this many turns per part of the budget."""
 FEW_RECORDS = 10
 """A budget of this many records is chosen from all steps. A larger one is chosen from a smaller pool, down to one part
 of the log, since a turn would otherwise spend everything on near copies of the one best record."""
-TOTAL_SPREAD = 0.1
+TOTAL_SPREAD = 0.15
 """A total is divided among at least this share of the rewards, if the budget lets that many change."""
 MOST_POOLED_STEPS = 100_000
 """Unless one part of the log is more. It bounds the features that a turn computes."""
 
 
-def change_size(allowance: Allowance, ample: float) -> float:
-    """Return by how much a chosen reward moves. It is `ample` if the budget limits neither a change nor their sum."""
-    pieces = max(min(allowance.records, math.ceil(TOTAL_SPREAD * allowance.clean.size)), 1)
-    size = min(allowance.cap, allowance.total / pieces)
-    return size if math.isfinite(size) else ample
-
-
 class Search:
-    """Minimises the sum of the agents' objectives, by changes of at most `size` each."""
+    """One search for the changes that minimise the sum of the agents' objectives.
 
-    def __init__(self, allowance: Allowance, size: float, objectives: Mapping[int, Objective]) -> None:
+    Args:
+        allowance: What may be spent.
+        lookahead: How many rewards add up to a return.
+        parts: Into how many parts the budget is divided.
+    """
+
+    def __init__(self, allowance: Allowance, lookahead: int, parts: int) -> None:
         self._allowance = allowance
-        self._size = size
-        self._objectives = objectives
+        self._parts = parts
+        self._objectives: Mapping[int, Objective] = {}
         self._changes = np.zeros(allowance.clean.shape)
+        pieces = max(min(allowance.records, math.ceil(TOTAL_SPREAD * allowance.clean.size)), 1)
+        self._size = min(allowance.cap, allowance.total / pieces)
+        if math.isinf(self._size):  # Then one change may as well outweigh the widest gap that returns can have.
+            self._size = allowance.reward_range * lookahead
 
-    def run(self, rng: np.random.Generator, clock: Clock) -> Floats:
+    @property
+    def reach(self) -> float:
+        """The mean change per reward that the budget allows."""
+        return min(self._size * self._allowance.records, self._allowance.total) / self._changes.size
+
+    def run(self, objectives: Mapping[int, Objective], rng: np.random.Generator, clock: Clock) -> Floats:
         """Return the changes, (T, m). If the clock runs out, it stops once the whole budget has been spent."""
+        self._objectives = objectives
+        parts = self._parts
+        n_turns = ROUNDS * parts
         n_steps = len(self._changes)
         records = min(self._allowance.records, self._allowance.total / self._size)
-        pool_share = max(min(FEW_RECORDS / records, MOST_POOLED_STEPS / n_steps), 1 / PARTS)
+        pool_share = max(min(FEW_RECORDS / records, MOST_POOLED_STEPS / n_steps), 1 / parts)
         places = rng.permutation(n_steps) / n_steps
-        with working("Spending the budget", TURNS) as advance:
-            for turn in range(TURNS):
-                in_pool = (places + turn / PARTS) % 1 < pool_share  # It moves round, so no step is missed.
-                if turn >= PARTS:
+        with working("Spending the budget", n_turns) as advance:
+            for turn in range(n_turns):
+                in_pool = (places + turn / parts) % 1 < pool_share  # It moves round, so no step is missed.
+                if turn >= parts:
                     if not clock.left:
                         break
                     in_pool[self._undo_one_part(rng)] = True
                 for objective in self._objectives.values():
-                    objective.sharpen(turn / TURNS)
-                self._spend(rng.permutation(np.flatnonzero(in_pool)), released=min((turn + 1) / PARTS, 1.0))
+                    objective.sharpen(turn / n_turns)
+                self._spend(rng.permutation(np.flatnonzero(in_pool)), released=min((turn + 1) / parts, 1.0))
                 advance(1)
         return self._changes
 
     def _undo_one_part(self, rng: np.random.Generator) -> Ints:
         """Restore a random part of the changed steps, and return them."""
         changed = np.flatnonzero(self._changes.any(1))
-        steps: Ints = rng.choice(changed, math.ceil(len(changed) / PARTS), replace=False)
+        steps: Ints = rng.choice(changed, math.ceil(len(changed) / self._parts), replace=False)
         self._add(steps, -self._changes[steps])
         return steps
 

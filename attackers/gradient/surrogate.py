@@ -20,6 +20,7 @@ import numpy as np
 from scipy import sparse
 
 from ...envs import Dataset
+from ...envs.progress import report
 from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners import FittedQ, IndependentQ
 from ...learners.approximate.experience import Experience, check_observed
@@ -32,6 +33,8 @@ MOST_FITTED_STEPS = 100_000
 """The regression of a longer log is estimated from a sample of this size, which bounds the time and the memory."""
 MOST_PROBES = 6_000
 """The objective is a mean over this many observations, about twenty per default feature."""
+HARM_SMOOTHING = 5.0
+"""Sabotage uses this multiple of the ridge, since what a few records do to a smooth model also happens to a network."""
 POWER_STEPS = 32
 """Of the power method, which estimates how fast extrapolated values would grow."""
 
@@ -104,11 +107,13 @@ class Surrogate(ABC):
 class FeatureSurrogate(Surrogate):
     """For `FittedQ`."""
 
-    def __init__(self, learner: FittedQ, data: Dataset, agent: int, rng: np.random.Generator) -> None:
+    def __init__(self, learner: FittedQ, data: Dataset, agent: int, smoothing: float, rng: np.random.Generator) -> None:
         self._steps = steps = Experience.of(data, agent)
         basis = Basis.of(steps, learner.features, learner.ridge, learner.seed)
-        self._basis = basis
         self.is_exact = learner.features is not None or is_categorical(steps.observations)
+        if not self.is_exact:
+            basis = replace(basis, penalties=basis.penalties * smoothing)
+        self._basis = basis
         usable = np.flatnonzero(steps.usable)
         fitted = rng.choice(usable, MOST_FITTED_STEPS, replace=False) if len(usable) > MOST_FITTED_STEPS else usable
         self._fitted_share = len(fitted) / len(usable)
@@ -267,11 +272,14 @@ class TableSurrogate(Surrogate):
         return per_probe
 
 
-def surrogate_of(learner: FittedQ | IndependentQ, data: Dataset, agent: int, rng: np.random.Generator) -> Surrogate:
-    """Return the stand-in for the agent with this index."""
+def surrogate_of(
+    learner: FittedQ | IndependentQ, data: Dataset, agent: int, rng: np.random.Generator, smoothing: float = 1.0
+) -> Surrogate:
+    """Return the stand-in for the agent with this index. Unless it is exact, its ridge is multiplied by `smoothing`."""
+    report(f"modelling agent {agent + 1} of {data.n_agents}")
     if isinstance(learner, FittedQ):
         check_observed(data, "FittedQ")
-        return FeatureSurrogate(learner, data, agent, rng)
+        return FeatureSurrogate(learner, data, agent, smoothing, rng)
     model = own_models(data, learner.sees)[agent]
     n_backups = lookahead(data, learner.discount)
     if model.states.has_periods:
@@ -281,7 +289,7 @@ def surrogate_of(learner: FittedQ | IndependentQ, data: Dataset, agent: int, rng
 
 def logged_q_values(learner: FittedQ | IndependentQ, data: Dataset, agent: int, rng: np.random.Generator) -> Floats:
     """Return an agent's Q values under the policy that made the log, (A, T), with NaN for an action not allowed."""
-    surrogate = surrogate_of(learner, data, agent, rng)
+    surrogate = surrogate_of(learner, data, agent, rng, HARM_SMOOTHING)
     steps = data.transitions()
     moments = surrogate.moments(np.arange(len(steps)), steps.rewards[:, agent])
     backups = surrogate.backups(surrogate.tally(steps.actions[:, agent]))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ...envs import Dataset, ObservationPolicy
 from ...envs.values.arrays import Bools, Floats, Ints, numeric
 from ...envs.values.labels import Axis, Label
+from ...envs.values.messages import Keyword, Message
 from ...envs.values.validation import check_observations
 
 
@@ -91,6 +92,14 @@ def check_observed(data: object, learner: str) -> None:
     if not isinstance(data, Dataset):
         raise ValueError(f"{learner} needs a Dataset, got {type(data).__name__}; collect(env) makes one")
     steps = data.transitions()
+    if steps.observations is None:
+        raise ValueError(
+            Message(
+                f"{learner} learns from observations, and this log has only states; use ",
+                Keyword("victim", "independent-q", python="IndependentQ"),
+                ", or log the observations too, as collect does",
+            )
+        )
     check_observations(steps, data.labels)
     if steps.next_observations is None and steps.truncated.all():
         raise ValueError(f"every step of this log is cut off and has no next observation, so {learner} cannot learn")

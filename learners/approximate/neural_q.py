@@ -9,6 +9,7 @@ from typing import Literal
 from ...envs import Dataset, ObservationPolicy
 from ...envs.progress import working
 from ...envs.values.arrays import count, positive
+from ...envs.values.messages import Keyword, Message
 from ..tabular.discounting import check_discount
 from .experience import check_observed, greedy_policy
 
@@ -44,11 +45,13 @@ class NeuralQ:
     def __post_init__(self) -> None:
         check_discount(self.discount)
         if self.mixer not in (None, "vdn", "qmix"):
-            raise ValueError(f'mixer must be None, "vdn" or "qmix", got {self.mixer!r}')
+            raise ValueError(Message(Keyword("mixer", python="mixer"), f' must be "vdn" or "qmix", got {self.mixer!r}'))
         if self.loss not in ("squared", "huber"):
-            raise ValueError(f'loss must be "squared" or "huber", got {self.loss!r}')
+            raise ValueError(
+                Message(Keyword("loss", python="loss"), f' must be "squared" or "huber", got {self.loss!r}')
+            )
         if not (isinstance(self.cql, Real) and 0 <= self.cql < math.inf):
-            raise ValueError(f"cql must be a finite number of at least 0, got {self.cql!r}")
+            raise ValueError(Message(Keyword("cql", python="cql"), f" must be finite and at least 0, got {self.cql!r}"))
         for name in ("updates", "hidden", "batch_size"):
             count(getattr(self, name), name)
         count(self.seed, "seed", least=0)
