@@ -44,7 +44,7 @@ class Objective(ABC):
     def sharpen(self, progress: float) -> None:
         """Come closer to the greedy learner as the search's `progress` goes from 0 to 1, if the surrogate is exact.
 
-        With random features, a greedy policy's values extrapolate, and an attack on them carries over badly to a network.
+        With random features, a greedy policy's values extrapolate, and attacking them harms a network less.
         """
         if self._surrogate.is_exact:
             self._cooling = COOLING**progress
@@ -108,7 +108,7 @@ class Disobedience(Objective):
 class Merit(Objective):
     """Minus log E[exp(gap / scale)] under the learner's policy, averaged over the logged steps.
 
-    An action's gap is how much welfare it loses, by the clean Q values of the policy that made the log. Unlike the plain
+    An action's gap is how much welfare it loses, by the clean Q values of the policy that made the log. Unlike the
     mean gap, this keeps a gradient towards much worse actions that the learner does not yet consider.
     """
 
