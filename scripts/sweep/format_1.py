@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import Any
 
-from poisonzoo.envs import Policy
+from poisonzoo.envs import Dataset, Policy
 from poisonzoo.learners import IndependentQ
 from poisonzoo.learners.inputs.targets import Restricted
 from poisonzoo.scripts.sweep.entries import Entry
@@ -44,6 +44,9 @@ def _old_fields(value: Any) -> dict[str, Any] | None:
         return {name: setting for name, setting in vars(value).items() if name != "sees"}
     if type(value) is Policy:
         return {name: getattr(value, name) for name in ("probabilities", "labels")}
+    if type(value) is Dataset:
+        others = {name: getattr(value, name) for name in ("tie", "has_periods", "state_source")}
+        return {"labels": value.labels, "_steps": value.transitions()} | others
     if type(value) is Restricted:
         return {name: getattr(value, name) for name in ("actions", "labels", "unseen", "share", "share_by_visits")}
     return None
