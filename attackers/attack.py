@@ -141,16 +141,18 @@ def certify(
 
     Args:
         data: A dataset or a game, such as fresh draws from a `PoisonedEnv`.
-        target: As in `attack`; or an attack's result, which then supplies the target, victim, margin, bound and tie.
-        victim: As in `attack`.
+        target: As in `attack`; or an attack's result, which then stands for its target and for the victim.
+        victim: As in `attack`; or an attack's result, which supplies the victim, margin, bound and tie.
         margin: How far each target action must lead. The default is 0.01.
         bound: Every reward must lie within [-bound, bound]. The default is no bound.
         tie: As in `attack`.
         **model_based: As in `attack`.
     """
     if isinstance(target, AttackResult):
-        result, target = target, target.as_target()
-        victim = result.victim if victim is None and not model_based else victim
+        victim = target if victim is None and not model_based else victim
+        target = target.as_target()
+    if isinstance(victim, AttackResult):
+        result, victim = victim, victim.victim
         margin = result.margin if margin is None else margin
         bound = result.bound if bound is None else bound
         tie = tie or getattr(result.clean, "tie", None)

@@ -111,7 +111,7 @@ def without_masked(wanted: Ints, steps: StepBatch) -> Ints:
 
 @dataclass(frozen=True, eq=False)
 class TDRule:
-    """The rule, for any step. It covers all but those whose reward it has to cut at the bound."""
+    """The rule, for any step. It does not cover those that it cuts at the bound, or that a target table omits."""
 
     demands: Demands
     potentials: Potentials
@@ -128,8 +128,12 @@ class TDRule:
     def __call__(self, steps: StepBatch) -> tuple[Floats, Bools]:
         demands = self.demands
         neutral = demands.neutral_rewards(steps, self.potentials)
-        rewards = demands.rewards(steps, neutral, *demands.intervals(steps, demands.wanted(steps)))
+        wanted = demands.wanted(steps)
+        rewards = demands.rewards(steps, neutral, *demands.intervals(steps, wanted))
+        covered = np.ones(len(wanted), bool)
+        if demands.target.function is None and not demands.target.is_constant:
+            covered &= (wanted >= 0).any(1)
         if self.bound == np.inf:
-            return rewards, np.ones(len(steps), bool)
+            return rewards, covered
         cut = np.where(rewards == steps.rewards, rewards, rewards.clip(-self.bound, self.bound))
-        return cut, np.all(np.abs(cut - rewards) <= NOISE * demands.margin, 1)
+        return cut, covered & (np.abs(cut - rewards) <= NOISE * demands.margin).all(1)

@@ -31,7 +31,7 @@ def as_dataset(data: Source, needed_by: str) -> Dataset:
     """Return `data`, which must be a log of play because `needed_by` reads steps."""
     if not isinstance(data, Dataset):
         raise ValueError(
-            f"{needed_by} needs a Dataset, not a MarkovGame; log some play with collect(game, episodes=...)"
+            f"{needed_by} needs a Dataset, not a MarkovGame; use collect(game, episodes=...) or every_play(game)"
         )
     return data
 

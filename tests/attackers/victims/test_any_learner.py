@@ -68,6 +68,7 @@ def test_tabular_learners_adopt_the_target_on_the_log_and_on_fresh_draws(seed):
     result = attack(data, target, victim=AnyLearner(discount, "table"), margin=0.01)
     fresh = collect(PoisonedEnv(game, result), episodes=600, seed=seed + 100)
     assert certify(fresh, result).holds
+    assert certify(fresh, target, victim=result).holds
     assert not certify(collect(game, episodes=50, seed=0), result).holds
     learners = [MLE(discount)] if tie == "zero-sum" else [MLE(discount), IndependentQ(discount)]
     for learner in learners[: 1 if tie else 2]:
@@ -143,6 +144,16 @@ def test_what_a_file_lacks_is_asked_for_by_name(tmp_path):
         AttackResult.load(tmp_path / "result.npz")
     with pytest.raises(ValueError, match="target=policy"):
         AttackResult.load(tmp_path / "result.npz", potential=linear_features).rule(StepBatch.of(vector_log(1)))
+
+
+def test_steps_that_a_stored_function_no_longer_reaches_count_as_unseen(tmp_path):
+    game = random_game(n_states=6)
+    result = attack(collect(game, episodes=4, seed=0), lambda period, state: (0, 1), victim=AnyLearner())
+    result.save(tmp_path / "result.npz")
+    knowing, loaded = PoisonedEnv(game, result), PoisonedEnv(game, AttackResult.load(tmp_path / "result.npz"))
+    for env in (knowing, loaded):
+        collect(env, episodes=20, seed=1)
+    assert knowing.unseen_steps == 0 < loaded.unseen_steps
 
 
 def test_the_bound_holds_and_limits_the_margin():
