@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ...values.labels import Axis, Label, listing, ordered
 from ...values.messages import Keyword
 from .header import Header, as_list
-from .names import MEASURES, SPELLINGS, USUAL_NAMES, folded
+from .names import USUAL_NAMES, describes_action, folded
 from .text import is_integer
 
 
@@ -81,8 +81,9 @@ def _by_agent(header: Header, word: str, declared: Sequence[Label]) -> dict[str,
     family = {ending: column for ending, column in header.family(word).items() if column not in header.claimed}
     known = set(map(str, header.options.agents or declared))
     known |= header.family("action").keys() & header.family("reward").keys()
-    describes = re.compile(rf"(.+_)?({MEASURES}|{SPELLINGS})s?", re.IGNORECASE)
-    return {ending: column for ending, column in family.items() if ending in known or not describes.fullmatch(ending)}
+    if header.has_our_layout:
+        return family
+    return {ending: column for ending, column in family.items() if ending in known or not describes_action(ending)}
 
 
 def _in_order(acting: dict[str, int], paid: dict[str, int], chosen: Sequence[Label] | None) -> list[str]:

@@ -20,7 +20,7 @@ from .memory import remembered_states
 from .numbers import decimal_mark, field_text, read_flags, read_rewards
 from .observations import read_observations
 from .ordering import Order
-from .sheet import Sheet
+from .sheet import Sheet, UnclearTableError
 
 
 class Decoder:
@@ -49,6 +49,11 @@ class Decoder:
         labels = Labels(self.agents, states.labels, axes)
         state_codes = locked(np.ascontiguousarray(states.codes, np.int32))
         is_terminated, ends_are_assumed = self._ends(state_codes, actions)
+        if ends_are_assumed and not (states.labels or self.columns.flags):
+            problem = f"{self.sheet.name} has no end flags, and a log of observations has no periods to go by; give "
+            raise UnclearTableError(
+                problem, Keyword("ends", "terminated"), " or ", Keyword("ends", "truncated"), ends=None
+            )
         offsets = np.concatenate([[0], self.last_steps + 1])
         steps = linked_steps(labels, offsets, state_codes, actions, rewards, final_states, is_terminated)
         observations, next_observations = self._observations()

@@ -2,8 +2,8 @@
 
 import json
 import sys
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -195,12 +195,24 @@ def _is_from(library: str, kind: str, value: object) -> bool:
     return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind))
 
 
+@contextmanager
+def _frugal_memory() -> Iterator[None]:
+    """Allocate with jemalloc where pyarrow has it. The default pool made the benchmark of large logs slower."""
+    default = pa.default_memory_pool()
+    if "jemalloc" in pa.supported_memory_backends():
+        pa.set_memory_pool(pa.jemalloc_memory_pool())
+    try:
+        yield
+    finally:
+        pa.set_memory_pool(default)
+
+
 def parquet_sheet(path: Path, name: str) -> WholeSheet:
     """Read a Parquet file, after checking the size that its footer gives."""
     import pyarrow.parquet as pq
 
     try:
-        with pa.OSFile(str(path)) as file:
+        with _frugal_memory(), pa.OSFile(str(path)) as file:
             parquet = pq.ParquetFile(file, pre_buffer=False, page_checksum_verification=True)
             footer = parquet.metadata
             shape = f"{footer.num_rows:,} rows x {footer.num_columns} columns"

@@ -11,6 +11,9 @@ from .names import USUAL_NAMES, folded, resemblance
 from .sheet import Sheet
 
 LISTED_COLUMNS = 20
+_TEAM_LAYOUT = re.compile(
+    r"episode\nperiod\nstate(\naction_.+){2,}\nreward(\nlegal_.+)*(\nnext_state)?(\nterminated\ntruncated)?(\nhas_periods)?"
+)
 
 
 def as_list(names: str | Sequence[str] | None) -> list[str]:
@@ -37,6 +40,11 @@ class Header:
         self._reserved = {folded(name) for role in roles for name in as_list(getattr(options, role))}
         self._ignored = {folded(name) for name in as_list(options.ignore)} - self._reserved
         self.claimed = {column for column, name in enumerate(self._folded) if name in self._ignored}
+
+    @property
+    def has_our_layout(self) -> bool:
+        """Whether the header is exactly that of a new wide table with a team reward, as version 1 wrote them."""
+        return _TEAM_LAYOUT.fullmatch("\n".join(self.sheet.header)) is not None
 
     def matching(self, name: str) -> list[int]:
         """Return the columns of this name."""

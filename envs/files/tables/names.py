@@ -82,6 +82,11 @@ def may_be_read(name: str) -> bool:
     return folded(name) in usual or re.match(r"(action|reward|obs|next_obs|next_state)", folded(name)) is not None
 
 
+def describes_action(ending: str) -> bool:
+    """Return whether a column's name, or what follows "action" in it, ends as action_prob does."""
+    return re.fullmatch(rf"(.+_)?({MEASURES}|{SPELLINGS})s?", ending, re.IGNORECASE) is not None
+
+
 def has_word(name: str, words: str) -> bool:
     """Return whether one of the words of a column's name is among `words`, which are separated by bars."""
     return re.search(rf"(?<![a-z])({words})s?(?![a-z])", _words(name)) is not None

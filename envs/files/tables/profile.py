@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ...values.arrays import Bools, Ints
+from ...values.arrays import Bools, Floats, Ints
 from .arrow import is_number, is_text
 from .labelling import combined, hashable_codes
 from .names import (
@@ -21,6 +21,10 @@ from .sheet import Sheet
 
 MAX_STEP_KINDS = 5
 """A column of at most this many words may say how each step ended, as with "running" and "terminated"."""
+LEVEL = 1e-4
+"""The chance of asking about a column of notes that has nothing to do with the rewards."""
+ROUNDING = 1e-12
+"""A sum of squares of scaled rewards that is below this is 0."""
 _TIMESTAMP = re.compile(r".*([0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]:[0-9]{2}|[0-9]/[0-9]+/[0-9]).*|1[0-9]{9,}(\.[0-9]*)?")
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*(e[-+]?[0-9]+)?|-?[0-9]e-[0-9]+")
 
@@ -71,7 +75,7 @@ class Profile:
     @cached_property
     def holds_labels(self) -> bool:
         """Whether the values are those of a state or an action: never blank, no times, and repeating."""
-        if self.looks_like == "remark" or pa.types.is_temporal(first_rows(self.sheet, self.index, 1).type):
+        if pa.types.is_temporal(first_rows(self.sheet, self.index, 1).type):
             return False
         if "" in self.texts or all(map(_TIMESTAMP.fullmatch, self.texts)):
             return False
@@ -104,7 +108,34 @@ class Profile:
         top = first_rows(self.sheet, self.index, SAMPLE_ROWS)
         return bool(flag_values(top).min() >= 0 and flag_values(self.sheet.column(self.index)).min() >= 0)
 
+    def is_function_of(self, keys: Ints) -> bool:
+        """Return whether `keys` (T,) decide the value, and repeat often enough for that to mean something."""
+        n_keys = len(np.unique(keys))
+        return 2 * n_keys <= len(keys) and n_keys == combined([keys, self.codes]).max() + 1
+
+    def bears_on(self, rewards: Floats, cells: Ints) -> bool:
+        """Return whether an F-test finds that the column tells more about `rewards` (T, n) than `cells` (T,) do."""
+        from scipy.special import fdtrc
+
+        finer = combined([cells, self.codes])
+        gained = finer.max() + 1 - len(np.unique(cells))
+        left = len(cells) - finer.max() - 1
+        if not (gained and left and rewards.any()):
+            return False
+        for own in rewards.T.astype(float) / np.abs(rewards).max():
+            before = _unexplained(own, cells)
+            after = max(_unexplained(own, finer), ROUNDING**2)
+            if before > ROUNDING and fdtrc(gained, left, (before - after) / gained / (after / left)) < LEVEL:
+                return True
+        return False
+
     def respells(self, other: "Profile") -> bool:
         """Return whether this column holds what `other` does in other labels, as an action's name and number do."""
         n_pairs = combined([self.codes, other.codes]).max() + 1
         return 1 < self.n_distinct == other.n_distinct == n_pairs and not set(self.texts) & set(other.texts)
+
+
+def _unexplained(values: Floats, groups: Ints) -> float:
+    """Return the sum of squares about each group's mean."""
+    means = np.bincount(groups, values) / np.maximum(np.bincount(groups), 1)
+    return float(np.square(values - means[groups]).sum())

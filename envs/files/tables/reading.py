@@ -53,7 +53,7 @@ def _read(sheet: WholeSheet, options: TableOptions) -> tuple[LogParts, Placement
     order = find_order(header, columns, declared.agents)
     steps = in_order(sheet, order)
     decoder = Decoder(steps, columns, order, options, declared)
-    Review(header, columns, order, steps, declares_states=bool(declared.states)).run()
+    Review(header, columns, order, steps, decoder.decimal, declares_states=bool(declared.states)).run()
     log = decoder.log()
     return log, Placement(sheet, order, columns.by_agent.rewards, decoder.decimal, log.steps.rewards, log.tie)
 

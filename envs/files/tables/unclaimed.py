@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from ...values.arrays import Bools
+from ...values.arrays import Bools, Floats, Ints
 from ...values.labels import listing
 from ...values.messages import Keyword, Message
 from .agent_columns import are_numbered
 from .arrow import is_number, is_text
 from .columns import Columns
 from .header import Header, as_option
+from .labelling import combined, hashable_codes
 from .names import (
     COUNTDOWNS,
     EARLIER,
@@ -28,12 +29,16 @@ from .names import (
     STARTS,
     STREAMS,
     SURE_ENDS,
+    describes_action,
     has_word,
 )
-from .numbers import first_rows, read_flags, read_numbers
+from .numbers import first_rows, read_flags, read_numbers, read_rewards
 from .ordering import Order
 from .profile import Profile
 from .sheet import Sheet, UnclearTableError
+
+MAX_PLAIN_ACTIONS = 20
+"""A column such as action_time with more values than this holds measurements."""
 
 
 class Review:
@@ -44,10 +49,14 @@ class Review:
         columns: Those columns.
         order: The order of the rows.
         sheet: The rows in that order.
+        decimal: The rewards' decimal mark.
         declares_states: Whether the table says that it has states.
     """
 
-    def __init__(self, header: Header, columns: Columns, order: Order, sheet: Sheet, declares_states: bool) -> None:
+    def __init__(
+        self, header: Header, columns: Columns, order: Order, sheet: Sheet, decimal: str, declares_states: bool
+    ) -> None:
+        self.decimal = decimal
         self.declares_states = declares_states
         self.header = header
         self.options = header.options
@@ -92,7 +101,10 @@ class Review:
             return
         acting: list[Profile] = []
         for own in map(self.profile, by_agent.actions):
-            if not (own.is_fractional or any(map(own.respells, acting))):
+            is_odd = own.is_fractional or any(map(own.respells, acting))
+            if self.header.has_our_layout:  # We may have written it, so the name and the values must both be odd.
+                is_odd = describes_action(own.name) and (is_odd or own.n_distinct > MAX_PLAIN_ACTIONS)
+            if not is_odd:
                 acting.append(own)
         if len(acting) < len(by_agent.actions):
             names = [own.name for own in acting] or self.header.resembling("action")[:1]
@@ -199,20 +211,44 @@ class Review:
             return own.looks_like in ("state", "place") and not is_vector and own.holds_labels and not own.is_fractional
         if own.looks_like in ("state", "place"):
             return own.looks_like == "state" or (own.n_distinct > 1 and "" not in own.texts)
-        is_history = own.looks_like in ("action", "reward") and has_word(own.name, EARLIER)
-        if not (is_history or own.looks_like in (None, "group", "episode")):
+        if not own.holds_labels or own.is_function_of(self.periods):
             return False
-        if not own.holds_labels or self.counts_steps(own):
+        is_bookkeeping = (
+            own.looks_like not in (None, "action", "reward") or has_word(own.name, IDENTIFIERS) or not own.name
+        )
+        if not (own.looks_like or is_bookkeeping):
+            return True
+        # The name suggests something else than a state, and the values have to agree with it.
+        is_of_episode = not own.varies_within_episodes and not self.begins.all()
+        if is_of_episode or own.is_function_of(self.joint_actions) or self.adds_up_rewards(own):
             return False
-        is_identifier = own.looks_like == "group" or has_word(own.name, f"{IDENTIFIERS}|episode") or not own.name
-        return own.varies_within_episodes or not is_identifier
+        return not is_bookkeeping or own.bears_on(self.rewards, combined([self.periods, self.joint_actions]))
 
-    def counts_steps(self, own: Profile) -> bool:
-        """Return whether a column counts each episode's steps, which is no more than the periods say."""
-        periods = np.arange(len(self.begins)) - np.flatnonzero(self.begins).repeat(self.order.lengths)
-        first = int(own.texts[0] == "1")
-        counts_up = own.texts == [str(first + k) for k in range(len(own.texts))] and np.array_equal(own.codes, periods)
-        return counts_up or has_word(own.name, COUNTDOWNS)
+    @cached_property
+    def periods(self) -> Ints:
+        return np.arange(len(self.begins)) - np.flatnonzero(self.begins).repeat(self.order.lengths)
+
+    @cached_property
+    def joint_actions(self) -> Ints:
+        by_row = [hashable_codes(self.sheet.column(column))[1] for column in self.columns.by_agent.actions]
+        return combined([seat for codes in by_row for seat in codes.reshape(len(self.begins), -1).T])
+
+    @cached_property
+    def rewards(self) -> Floats:
+        return read_rewards(self.sheet, self.columns.by_agent.rewards, self.decimal).reshape(len(self.begins), -1)
+
+    def adds_up_rewards(self, own: Profile) -> bool:
+        """Return whether a column holds an agent's rewards or their sum, or an episode's total of those so far."""
+        top = first_rows(self.sheet, own.index, 1)
+        if not (is_number(top) or is_text(top)):
+            return False
+        numbers = read_numbers(self.sheet, own.index, self.decimal)[:: self.order.width]
+        rises = numbers - np.where(self.begins, 0, np.roll(numbers, 1))
+        for paid in (*self.rewards.T, self.rewards.sum(1)):
+            paid_before = np.where(self.begins, 0, np.roll(paid, 1))
+            if np.allclose(numbers, paid) or np.allclose(rises, paid) or np.allclose(rises, paid_before):
+                return True
+        return False
 
     def missing_states(self, candidates: list[Profile]) -> UnclearTableError:
         named = [own for own in candidates if own.looks_like == "state"] or candidates

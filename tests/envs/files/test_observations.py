@@ -35,12 +35,14 @@ def test_version_2_files_still_load(name):
 
 
 def long_frame(**columns):
-    keys = {"episode": np.repeat([0, 1], 4), "agent": ["a", "b"] * 4, "action": 0, "reward": 1.0}
+    keys = {"episode": np.repeat([0, 1], 4), "agent": ["a", "b"] * 4, "action": 0, "reward": 1.0, "truncated": False}
     return pd.DataFrame(keys | columns)
 
 
 def wide_frame(**columns):
-    return pd.DataFrame({"episode": [0, 0, 1, 1], "action_a": 0, "action_b": 1, "reward": 1.0} | columns)
+    return pd.DataFrame(
+        {"episode": [0, 0, 1, 1], "action_a": 0, "action_b": 1, "reward": 1.0, "truncated": False} | columns
+    )
 
 
 ROWS = SEEN.reshape(8, 3)
@@ -74,6 +76,13 @@ def test_options_name_other_columns_and_flags_mark_the_episodes():
     steps = Dataset.load(frame, observation=["x", "v"]).transitions()
     assert steps.next_observations[0].tolist() == [[1.5, 2], [2.5, 3], [9, 9]]
     assert (steps.terminated.tolist(), steps.truncated.tolist()) == ([False, True, False], [False, False, True])
+
+
+def test_observations_without_flags_need_to_be_told_how_episodes_end():
+    frame = TABLES["lists"].drop(columns="truncated")
+    with pytest.raises(ValueError, match='ends="terminated" or ends="truncated"'):
+        Dataset.load(frame)
+    assert Dataset.load(frame, ends="truncated").transitions().truncated.tolist() == [False, True] * 2
 
 
 def test_observations_that_are_not_read_are_named():

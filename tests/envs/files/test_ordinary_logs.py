@@ -83,7 +83,24 @@ def bonnie_clyde_frame():
 
 
 @pytest.mark.parametrize(
-    "name", ["game_state", "s", "position", "zone", "zone_id", "obs", "card_value", "game_name", "last_move"]
+    "name",
+    [
+        "game_state",
+        "s",
+        "position",
+        "zone",
+        "zone_id",
+        "obs",
+        "card_value",
+        "game_name",
+        "last_move",
+        "time_of_day",
+        "score",
+        "note",
+        "id",
+        "rt",
+        "block",
+    ],
 )
 def test_a_column_that_could_be_the_state_is_asked_about(bonnie_clyde_frame, name):
     frame = bonnie_clyde_frame.rename(columns={"state": name})
@@ -123,6 +140,7 @@ def test_harmless_columns_are_carried_along(bonnie_clyde_frame):
         row=rng.permutation(size),
         experimenter="Ada",
         is_practice=False,
+        reward_total=frame.reward_player_0 + frame.reward_player_1,
         steps_left=2 - frame.period,
     )
     data = Dataset.load(frame)
@@ -146,6 +164,26 @@ def test_an_actions_probability_is_no_agent(tmp_path, name):
 def test_two_spellings_of_one_action_are_not_two_agents(tmp_path, names):
     path = saved(tmp_path, f"episode,{names},reward\n0,0,up,1\n1,1,down,0\n2,0,up,1\n3,1,down,0\n")
     assert Dataset.load(path, **advice(path)).n_actions == (2,)
+
+
+@pytest.mark.parametrize(
+    ("agents", "plays"),
+    [
+        (["time", "id"], "a,c a,d b,c"),
+        (["seller", "buyer"], "0.25,y 0.5,n 0.5,y"),
+        (["speaker", "listener"], "a,0 b,1"),
+    ],
+)
+def test_a_team_table_of_version_1_opens_whatever_its_agents_are_like(tmp_path, agents, plays):
+    rows = [f"{k},0,s,{play},1.0" for k, play in enumerate(plays.split())]
+    text = "\n".join(["episode,period,state,action_{},action_{},reward".format(*agents), *rows])
+    assert list(Dataset.load(saved(tmp_path, text)).labels.agents) == agents
+    assert advice(saved(tmp_path, "episode,period,state,action_id,action_prob,reward\n0,0,s,1,0.25,1.0\n"))
+
+
+def test_a_running_total_is_no_state():
+    frame = pd.DataFrame({"episode": np.arange(60) // 3, "action": 0, "reward": np.arange(60) % 7 // 4})
+    assert Dataset.load(frame.assign(score=frame.groupby("episode").reward.cumsum())).n_states == 1
 
 
 def test_another_players_actions_are_not_passed_over(tmp_path):
