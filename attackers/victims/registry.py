@@ -66,8 +66,9 @@ def as_victim(victim: Any) -> Victim:
         if type(victim) in known.__bases__:
             return known(**{field.name: getattr(victim, field.name) for field in fields(victim)})
     raise ValueError(
-        f"victim must be IndependentQ(...), AnyLearner(...), FittedQ(...) or a Victim of your own, "
-        f"got {type(victim).__name__}. For MLE and POVI give confidence= instead. For a network, attack AnyLearner or FittedQ"
+        "victim must be IndependentQ(...), AnyLearner(...), FittedQ(...) or a Victim of your own, "
+        f"got {type(victim).__name__}. For MLE and POVI give confidence= instead. "
+        "For a network, attack AnyLearner or FittedQ"
     )
 
 
