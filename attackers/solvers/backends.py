@@ -1,9 +1,11 @@
 """PIQP and HiGHS behind one interface, under a clock."""
 
 import math
+import os
 import pickle
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from typing import Any
@@ -13,86 +15,98 @@ from scipy import sparse
 
 from ...envs.values.arrays import Floats
 from ..terms.clock import Clock
-from . import interior
-from .program import Arrays
-
-IN_PROCESS = 2e6
-"""The most `work` that PIQP does in this process, which takes it about as long as starting another."""
+from . import piqp_process, tuning
+from .program import Matrices
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What a solver claims."""
+class Claim:
+    """What a solver says that it found."""
 
     x: Floats | None = None
-    bound: float = -math.inf
-    """No solution has a lower objective."""
+    lower_bound: float = -math.inf
 
 
-def piqp(program: Arrays, clock: Clock, padding: float = 0.0, *, careful: bool = False) -> Outcome:
-    """Solve with `padding` added to the margin, and bound the optimum without it.
+Backend = Callable[[Matrices, Clock, float], Claim]
+"""Solves a programme under a clock, given the `Shape.work` that it is expected to take."""
 
+
+def piqp(programme: Matrices, clock: Clock, work: float, *, careful: bool = False) -> Claim:
+    """Solve by an interior-point method that factorises.
+
+    The margin is padded, so that the solver's error falls on the safe side, and the bound is that without the padding.
     To be `careful` is to use slower linear algebra, on a programme scaled by its worst violation at the origin, and to
     return even a point that falls short, which may still be repaired.
     """
-    scale = float(np.max(-program.limits, initial=0.0)) if careful else 1.0
-    scale = scale or 1.0
-    size = scale**2 if program.curvature.any() else scale
-    matrices = {
-        "P": sparse.csc_matrix(sparse.diags_array(program.curvature)),
-        "c": program.cost * scale / size,
-        "G": sparse.csc_matrix(program.rows),
-        "h_u": (program.limits - padding * program.margins) / scale,
-        "x_l": program.lower / scale,
-        "x_u": program.upper / scale,
+    scale = (careful and float(np.max(-programme.limits, initial=0.0))) or 1.0
+    size = scale**2 if programme.curvature.any() else scale
+    arguments = {
+        "P": sparse.csc_matrix(sparse.diags_array(programme.curvature)),
+        "c": programme.cost * scale / size,
+        "G": sparse.csc_matrix(programme.rows),
+        "h_u": (programme.limits - tuning.PADDING * programme.margins) / scale,
+        "x_l": programme.lower / scale,
+        "x_u": programme.upper / scale,
     }
-    answer = interior.solve(matrices, careful) if program.work <= IN_PROCESS else _in_child((matrices, careful), clock)
-    if answer is None or not np.isfinite(answer[0]).all() or (answer[2] == -math.inf and not careful):
-        return Outcome()
+    if work <= tuning.IN_PROCESS_WORK:
+        answer = piqp_process.solve(arguments, careful)
+    elif (answer := _in_child((arguments, careful), clock)) is None:
+        return Claim()
     x, multipliers, objective = answer
-    padded = padding / scale * float(multipliers[program.margins].sum())
-    return Outcome(x * scale, (objective - padded) * size + program.offset)
+    if not np.isfinite(x).all() or (objective == -math.inf and not careful):
+        return Claim()
+    for_padding = tuning.PADDING / scale * float(multipliers[programme.margins].sum())
+    return Claim(x * scale, (objective - for_padding) * size + programme.offset)
+
+
+def careful_piqp(programme: Matrices, clock: Clock, work: float) -> Claim:
+    """Solve with `piqp`, carefully."""
+    return piqp(programme, clock, work, careful=True)
 
 
 def _in_child(arguments: tuple[Any, ...], clock: Clock) -> Any:
-    """Return `interior.solve` of the arguments from a child process, or None if it crashed or ran out of time."""
-    command, pipe = [sys.executable, "-P", interior.__file__], subprocess.PIPE
+    """Return `piqp_process.solve` of the arguments from a child process, or None if it crashed or ran out of time."""
+    command = [sys.executable, "-P", piqp_process.__file__, str(os.getpid())]
     with (
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child,
         ThreadPoolExecutor(1) as listener,
     ):
         reply = listener.submit(child.communicate, pickle.dumps(arguments))
         try:
             while clock.left and not reply.done():
-                wait([reply], timeout=0.05)
+                wait([reply], timeout=tuning.POLL_SECONDS)
         finally:
             child.kill()
     return pickle.loads(reply.result()[0]) if child.returncode == 0 else None
 
 
-def highs(program: Arrays, clock: Clock, padding: float = 0.0) -> Outcome:
-    """Solve a linear or mixed-integer programme. A vertex needs no padding."""
+def highs(programme: Matrices, clock: Clock, work: float) -> Claim:
+    """Solve a linear or mixed-integer programme to a vertex.
+
+    A large linear one goes to HiGHS's interior-point method, whose linear algebra is iterative and so suffers no fill.
+    """
     from scipy import optimize
 
-    if program.curvature.any() or not clock.left:
-        return Outcome()
-    if program.integer.any():
+    if programme.curvature.any() or not clock.left:
+        return Claim()
+    if programme.integer.any():
         found = optimize.milp(
-            program.cost,
-            integrality=program.integer.astype(int),
-            bounds=optimize.Bounds(program.lower, program.upper),
-            constraints=optimize.LinearConstraint(program.rows, ub=program.limits),
-            options={"time_limit": clock.left, "mip_rel_gap": 1e-8},
+            programme.cost,
+            integrality=programme.integer.astype(int),
+            bounds=optimize.Bounds(programme.lower, programme.upper),
+            constraints=optimize.LinearConstraint(programme.rows, ub=programme.limits),
+            options={"time_limit": clock.left, "mip_rel_gap": tuning.MILP_GAP},
         )
-        bound = found.mip_dual_bound
-        return Outcome(found.x, -math.inf if bound is None else bound + program.offset)
+        return Claim(found.x, -math.inf if found.mip_dual_bound is None else found.mip_dual_bound + programme.offset)
+    tolerances = dict.fromkeys(("primal_feasibility_tolerance", "dual_feasibility_tolerance"), tuning.HIGHS_TOLERANCE)
     solved = optimize.linprog(  # type: ignore[call-overload]  # The stubs omit sparse matrices.
-        program.cost,
-        program.rows,
-        program.limits,
-        bounds=np.column_stack([program.lower, program.upper]),
-        options={"time_limit": clock.left, "primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
+        programme.cost,
+        programme.rows,
+        programme.limits,
+        bounds=np.column_stack([programme.lower, programme.upper]),
+        method="highs" if work <= tuning.SIMPLEX_WORK else "highs-ipm",
+        options={"time_limit": clock.left, **tolerances},
     )
     if solved.status != 0 or solved.fun is None:
-        return Outcome()
-    return Outcome(solved.x, solved.fun + program.offset)
+        return Claim()
+    return Claim(solved.x, solved.fun + programme.offset)

@@ -1,146 +1,72 @@
-"""Descent on the H * S target means: the method of multipliers, with L-BFGS-B inside.
+"""Descent: the method of multipliers, with L-BFGS inside. Each step takes time in proportion to the problem's size.
 
-The cost is a convex, piecewise-linear function of those means. The multipliers that smooth it are a dual solution, so
-they also give a lower bound.
+A *round* takes some steps on the `Lagrangian`, and then moves its centres to the multipliers. The unknowns give an
+attack and the multipliers a lower bound, so descent always knows how far it may be from the optimum.
+
+Little smoothing makes the attack accurate and the multipliers noisy, and much smoothing does the opposite. So the
+smoothing moves towards whichever is further from the optimum, and the incumbent keeps the best of both.
 """
 
-from typing import Any
-
 import numpy as np
-from scipy import optimize
 
-from ...envs.values.arrays import Floats, Ints
-from .kernel import Choices, Groups, adjoint, smoothed_cost
-from .problem import Problem
-
-SHORT, LONG = 7, 25
-"""L-BFGS-B steps between updates of the multipliers. Short rounds lower the cost, and long ones raise the bound."""
-SHIFT = 4.0
-"""How much longer to step along a shift of a whole period, which changes no comparison and so is nearly flat."""
-ASLEEP = 0.25
-"""A rival this far behind at the start of a round is left out of it."""
-
-
-class Descent:
-    """The targets' `moves` and the multipliers, which each `step` improves."""
-
-    def __init__(self, problem: Problem, start: Floats) -> None:
-        self.problem, self.moves, self.rounds, self.width = problem, start, 0, 0.1
-        self.balls, self.sets, self.groups = *_choices(problem), _groups(problem)
-        self.layer_edges = np.searchsorted(problem.layer, np.arange(2 * problem.horizon + 1))
-        most = max(np.diff(self.sets.edges).max(), problem.reachable.shape[1], 2 * problem.rivals.shape[1] + 2)
-        self.weights = np.zeros(len(problem.cell) + len(self.sets.total))
-        self.scratch = np.zeros_like(self.weights), np.empty((5, most)), np.empty(most, np.intp)
-        self.centre, self.found = np.zeros((2, 2, len(start)))
-        self.arms = np.flatnonzero(problem.is_target[problem.cell])
-        self.target_of = np.searchsorted(problem.targets, problem.cell[self.arms])
-        self.period = problem.targets // (len(problem.price) // problem.horizon)
-        self.own, self.lengths = problem.base.copy(), np.full(len(start), 0.03)
-        self.lowest, self.highest = -problem.room_down[problem.targets], problem.room_up[problem.targets]
-
-    def _smoothed(self, moves: Floats) -> tuple[float, Floats]:
-        """Return the smoothed cost and its gradient."""
-        problem, sign, price = self.problem, self.problem.sign[self.arms], self.problem.price[self.problem.targets]
-        self.own[self.arms] = problem.base[self.arms] + sign * moves[self.target_of]
-        layout = self.layer_edges, self.balls, self.sets
-        self.groups.found[:] = self.weights[:] = 0.0
-        cost = smoothed_cost(
-            self.own, *layout, self.groups, problem.margin, problem.discount, self.width, *self.scratch
-        )
-        adjoint(*layout, self.groups.found, problem.discount, self.weights)
-        for_price, for_bound = moves + self.centre * self.width
-        paid = np.clip(for_price / self.width, -price, price)
-        fined = (for_bound - np.clip(for_bound, self.lowest, self.highest)) / self.width
-        self.found[:] = paid, fined
-        cost += (paid * for_price + (fined**2 - paid**2) * self.width / 2).sum()
-        return cost, paid + fined + np.bincount(self.target_of, sign * self.weights[self.arms], len(moves))
-
-    def _stretched(self, x: Floats) -> Floats:
-        stretched: Floats = x + SHIFT * np.bincount(self.period, x)[self.period] / np.bincount(self.period)[self.period]
-        return stretched
-
-    def step(self, *, long: bool) -> float:
-        """Take one round of steps, and return a lower bound on the objective."""
-        self.rounds += 1
-        self.groups.asleep[:] = False
-
-        def preconditioned(x: Floats) -> tuple[float, Floats]:
-            cost, gradient = self._smoothed(self.moves + self._stretched(x * self.lengths))
-            if self.rounds > 2 and not x.any():
-                self.groups.asleep[:] = (self.groups.behind > ASLEEP) & (self.problem.node < 0)
-            return cost, self._stretched(gradient) * self.lengths
-
-        steps, narrowing = LONG if long else SHORT, 1.0 if long or self.width < 0.015 else 0.9
-        limits: Any = {"maxiter": steps, "maxfun": 2 * steps, "maxcor": steps, "ftol": 0.0, "gtol": 0.0}
-        x = optimize.minimize(preconditioned, np.zeros(len(self.moves)), jac=True, method="L-BFGS-B", options=limits).x
-        self.moves = self.moves + self._stretched(x * self.lengths)
-        for part in (self, self.balls, self.sets, self.groups):
-            part.centre[:] = part.found
-        self.width *= narrowing
-        self.balls.width[:] *= narrowing
-        self.sets.width[:] *= narrowing
-        load = np.bincount(self.target_of, self.weights[self.arms], len(x)) + self.problem.price[self.problem.targets]
-        self.lengths = (load.mean() / load) ** 0.35 * max(np.sqrt(((x * self.lengths) ** 2).sum()) / 3, 1e-6)
-        return _dual_bound(self.problem, self.weights[: len(self.own)], float(self.groups.found.sum()) / 2)
+from ...envs.values.arrays import Floats
+from ..terms.clock import Clock
+from . import tuning
+from .backward import complete
+from .coordinates import directions
+from .dual_bound import dual_bound
+from .incumbent import Incumbent
+from .lagrangian import Lagrangian
+from .lbfgs import LBFGS
+from .margin import Feasibility
 
 
-def _choices(problem: Problem) -> tuple[Choices, Choices]:
-    """Return the balls and the sets.
+def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock) -> None:
+    """Improve the incumbent, which must have a point, until its gap is small or the rounds or the time run out."""
+    problem, start = incumbent.problem, incumbent.best
+    assert start
+    lagrangian = Lagrangian(problem, start)
+    basis = directions(lagrangian)
 
-    A maximum is as stiff as the weight on it, and a node carries the weight of all earlier periods. The sets' widths
-    grow to match, so that no one maximum sets the length of a step.
-    """
-    matrix, n_arms, (n_layers, n_nodes) = problem.successors, len(problem.cell), problem.reachable.shape
+    def unknowns(x: Floats) -> Floats:
+        moved: Floats = lagrangian.start + basis @ x
+        return moved
 
-    def set_of(node: Ints) -> Ints:
-        return np.asarray(node + node // n_nodes)
+    def function(x: Floats) -> tuple[float, Floats]:
+        value, gradient = lagrangian(unknowns(x))
+        return value, gradient @ basis
 
-    def choices(edges: Ints, member: Ints, cap: Floats, total: Floats, width: Floats) -> Choices:
-        return Choices(edges.astype(np.int64), member.astype(np.uint32), cap, total, width, *np.zeros((2, len(cap))))
-
-    carried = np.repeat((problem.discount ** np.arange(problem.horizon)).cumsum(), 2)
-    balls = choices(matrix.indptr, n_arms + set_of(matrix.indices), matrix.data, problem.leak, np.full(n_arms, 0.2))
-
-    feeding, pooled = np.flatnonzero(problem.node >= 0), np.flatnonzero(problem.reachable)
-    owner = np.concatenate([set_of(problem.node[feeding]), pooled // n_nodes * (n_nodes + 1) + n_nodes])
-    order = np.argsort(owner, kind="stable")
-    leak = np.bincount(problem.layer, problem.leak, n_layers) / np.maximum(
-        np.bincount(problem.layer, None, n_layers), 1
-    )
-    widths = np.full((n_layers, n_nodes + 1), 0.2) * carried[:, None]
-    widths[:, -1] = 0.1 + 0.12 * problem.reachable.sum(1) * leak * carried
-    edges = np.searchsorted(owner[order], np.arange(widths.size + 1))
-    members = np.concatenate([feeding, n_arms + set_of(pooled)])[order]
-    return balls, choices(edges, members, np.ones(len(members)), np.ones(widths.size), widths.ravel())
-
-
-def _groups(problem: Problem) -> Groups:
-    cell, n_arms = problem.cell, len(problem.cell)
-    return Groups(
-        edges=problem.group_edges,
-        leaders=problem.leaders,
-        rivals=problem.rivals,
-        price=problem.price[cell],
-        room=np.where(problem.is_target[cell], 0, problem.relief),
-        centre=np.zeros((2, n_arms)),
-        found=np.zeros((2, n_arms)),
-        asleep=np.zeros(n_arms, bool),
-        behind=np.zeros(n_arms),
-    )
+    optimiser = LBFGS(function, np.zeros(basis.shape[1]), lagrangian.smoothing)
+    growth, next_check = tuning.SHARPENING, tuning.FIRST_CHECK
+    for done in range(1, tuning.MOST_ROUNDS + 1):
+        steps = tuning.FIRST_STEPS if done <= tuning.SHORT_ROUNDS else tuning.LATER_STEPS
+        for _ in range(steps * (tuning.CYCLIC_STEP_FACTOR if problem.bellman.cyclic else 1)):
+            if not (clock.left and optimiser.step()):
+                break
+        if done == next_check or not clock.left:
+            next_check += tuning.ROUNDS_PER_CHECK
+            point = complete(problem, lagrangian.changes(unknowns(optimiser.x)))
+            incumbent.offer(feasibility.rescued(point) if problem.separable else point)
+            incumbent.prove(dual_bound(problem, lagrangian.multipliers()))
+            incumbent.report("descending")
+            growth = _growth(incumbent, lagrangian.estimate(point))
+            if incumbent.gap <= _good_enough(done) or not clock.left:
+                return
+        smoothing = max(growth * lagrangian.smoothing, tuning.LEAST_SMOOTHING)
+        optimiser.flatten(smoothing / lagrangian.smoothing)
+        lagrangian.update(smoothing)
+        optimiser.refresh()
+        if done >= tuning.ROUNDS_BEFORE_SKIPPING:
+            lagrangian.skip_distant_rivals()
 
 
-def _dual_bound(problem: Problem, weights: Floats, flow: float) -> float:
-    """Return the Lagrangian bound at these multipliers, scaled by the factor in (0, 1] that makes it greatest.
+def _growth(incumbent: Incumbent, estimate: float) -> float:
+    """Return the factor by which the next rounds change the smoothing, to help the side that is further from `estimate`."""
+    excess_cost = incumbent.objective - estimate
+    missing_bound = estimate - incumbent.lower_bound
+    return tuning.SMOOTHING_GROWTH if missing_bound > excess_cost else tuning.SHARPENING
 
-    With the multipliers fixed the problem falls apart by cell: one that is pulled harder than its price moves as far as
-    it can, and the others stay.
-    """
-    gain = float((weights * problem.base).sum() + flow * problem.margin)
-    pull = np.bincount(problem.cell, problem.sign * weights, len(problem.price))
-    room = np.where(pull > 0, problem.room_down, problem.room_up)
-    over = np.flatnonzero((np.abs(pull) > problem.price) & (room > 0))
-    over = over[np.argsort(problem.price[over] / np.abs(pull[over]))]
-    pull, price, room = np.abs(pull[over]), problem.price[over], np.minimum(room[over], 1e100)
-    factor = np.append(price / pull, 1.0)
-    loss = np.append(0, (np.diff(factor) * (room * pull).cumsum()).cumsum())
-    return float((factor * gain - loss).max())
+
+def _good_enough(rounds: int) -> float:
+    """Return the gap at which descent stops after so many rounds."""
+    return max(gap for after, gap in tuning.DESCENT_GAPS if rounds >= after)

@@ -1,4 +1,24 @@
-"""The compact programme for (13)-(21). Its size does not depend on the number of episodes."""
+"""The compact programme for (13)-(21). Its size does not depend on the number of episodes.
+
+In the words of `bellman` and `problem`, with a change d per cell and a variable v per V bound:
+
+    minimise    the sum over cells of cost(d), or under L-infinity the greatest
+    subject to  -room_down <= d <= room_up
+                q[rival] + q[leader] + margin <= 0      for each pair
+                q[k] <= v[feeds[k]]                     for each Q bound k that feeds a V bound
+
+Each q[k] is not a variable but stands for
+
+    base + sign * d[cell] + discount * (P.v + m * best + m * worst + P.excess),
+
+where P is the cell's estimated transition and m its movable mass. The last three terms are the dual of the ball:
+
+    best >= v[s]                                        for every s in the layer
+    worst >= -v[s] - excess[s],  excess[s] >= 0         for every logged successor s
+
+A successor with P[s] >= m cannot run dry and needs no `excess`. A group with several rivals gets one variable for its
+leader's q. An `ActiveSet` takes the hinges that it decides out of the rows and into the objective.
+"""
 
 import math
 from collections.abc import Callable
@@ -7,136 +27,136 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...envs.values.arrays import Bools, Floats, Ints
+from .active_set import ActiveSet
 from .problem import Problem
-from .program import Affine, Arrays, Program
-from .screen import Screen
-from .sweep import backward
+from .program import Affine, Matrices, Program
+from .tuning import PRICE_TIE
 
 Cuts = Callable[[Program, Affine], tuple[Affine, Affine]]
-"""Given each arm's reward term, returns what cutting it at the bound takes off, and whether it is cut."""
+"""Given each Q bound's reward, returns what cutting it at the reward bound takes off, and whether it is cut."""
 
 
 @dataclass(frozen=True)
 class Formulation:
     """A programme, and how to read its solution."""
 
-    program: Arrays
-    moves: Affine
+    matrices: Matrices
+    changes: Affine
     cut: Affine
 
 
 def formulate(
-    problem: Problem, screen: Screen, *, margin_up_to: float | None = None, cuts: Cuts | None = None
+    problem: Problem, active: ActiveSet, *, margin_up_to: float | None = None, cuts: Cuts | None = None
 ) -> Formulation:
     """Return the programme that minimises the cost or, with `margin_up_to`, minimises minus the margin."""
-    program, (group, rival), n_arms = Program(), problem.pairs, len(problem.cell)
-    flows, open_pairs = screen.flows(problem)
-    weights = np.bincount(rival, flows, n_arms) + np.bincount(problem.leaders[group], flows, n_arms)
-    group, rival = group[open_pairs], rival[open_pairs]
-    in_rows = problem.node >= 0
-    in_rows[rival] = in_rows[problem.leaders[group]] = True
+    program, bellman, pairs = Program(), problem.bellman, problem.pairs
+    n_q = len(bellman)
+    multipliers, is_open = active.pair_multipliers(problem)
+    weights = np.bincount(pairs.rival, multipliers, n_q) + np.bincount(pairs.leader, multipliers, n_q)
+    rivals = pairs.rival[is_open]
+    in_rows = bellman.feeds >= 0
+    in_rows[rivals] = True
+    in_rows[pairs.leader[is_open]] = True
 
     # A cell that stands in no row stays where it is, unless the decided pairs would pay more than its price to move it.
-    movable = np.bincount(problem.cell, weights, len(problem.price)) > problem.price * (1 + 1e-12)
+    movable = np.bincount(problem.cell, weights, problem.n_cells) > problem.price * (1 + PRICE_TIE)
     movable[problem.cell[in_rows]] = True
     if margin_up_to is None:
-        moves, margin = _paid_moves(program, problem, movable, screen.reach), Affine.zeros(1) + problem.margin
+        changes = _paid_changes(program, problem, movable, active.reach)
+        margin = Affine.zeros(1) + problem.margin
     else:
-        moves, margin = _free_moves(program, problem, movable), program.variables(1, upper=margin_up_to, cost=-1.0)
+        changes = _free_changes(program, problem, movable)
+        margin = program.variables(1, upper=margin_up_to, cost=-1.0)
 
-    fed = np.unique(problem.node[problem.node >= 0])
-    # Nodes are measured from their clean values, which a long horizon or a discount near 1 makes large.
-    nodes = program.variables(len(fed)).summed(fed, problem.reachable.size) + backward(problem, 0 * problem.price).nodes
-    rewards = moves[problem.cell] * problem.sign + problem.base
-    relief, cut = cuts(program, rewards) if cuts else (Affine.zeros(n_arms), Affine.zeros(n_arms))
-    values = rewards - relief + _best_case(program, problem, screen, nodes, in_rows, weights > 0) * problem.discount
+    # The V bounds are measured from their clean values, which a long horizon or a discount near 1 makes large.
+    feeding = bellman.feeding
+    fed = np.unique(bellman.feeds[feeding])
+    v = program.variables(len(fed)).summed(fed, bellman.n_v) + problem.clean_values.v
+    rewards = changes[problem.cell] * problem.sign + problem.base
+    cut_off, cut = cuts(program, rewards) if cuts else (Affine.zeros(n_q), Affine.zeros(n_q))
+    q = rewards - cut_off + _greatest_expectation(program, problem, active, v, in_rows, weights > 0) * bellman.discount
 
-    feeding = np.flatnonzero(problem.node >= 0)
-    program.require(values[feeding] - nodes[problem.node[feeding]])
-    margins = margin[np.zeros_like(rival)] if margin_up_to is None else program.relayed(margin, np.zeros_like(rival))
-    program.require(values[rival] + _thresholds(program, values, problem.leaders, group) + margins, margins=True)
-    program.minimise(values, weights.astype(float))
-    program.minimise(margin, flows.sum(keepdims=True))
-    return Formulation(program.arrays(problem.coupling), moves, cut)
+    program.require(q[feeding] - v[bellman.feeds[feeding]])
+    each = np.zeros_like(rivals)
+    margins = margin[each] if margin_up_to is None else program.relayed(margin, each)
+    leaders = _leaders(program, q, problem.groups.leaders, pairs.group[is_open])
+    program.require(q[rivals] + leaders + margins + pairs.extra_margin[is_open], margins=True)
+    program.minimise(q, weights.astype(float))
+    program.minimise(margin * multipliers.sum() + (multipliers * pairs.extra_margin).sum(), np.ones(1))
+    return Formulation(program.matrices(), changes, cut)
 
 
-def _thresholds(program: Program, values: Affine, leaders: Ints, group: Ints) -> Affine:
-    """Return the leader's value for each pair, through one variable for each group that has several."""
+def _leaders(program: Program, q: Affine, leaders: Ints, group: Ints) -> Affine:
+    """Return the leader's Q bound for each pair, through one variable for each group that has several."""
     sizes = np.bincount(group, minlength=len(leaders))
     alone, shared = np.flatnonzero(sizes == 1), np.flatnonzero(sizes > 1)
-    thresholds = program.greatest(values[leaders[shared]], shared, len(leaders))
-    return (thresholds + values[leaders[alone]].summed(alone, len(leaders)))[group]
+    thresholds = program.greatest(q[leaders[shared]], shared, len(leaders))
+    return (thresholds + q[leaders[alone]].summed(alone, len(leaders)))[group]
 
 
-def _free_moves(program: Program, problem: Problem, movable: Bools) -> Affine:
+def _free_changes(program: Program, problem: Problem, movable: Bools) -> Affine:
     cells = np.flatnonzero(movable & (problem.room_up + problem.room_down > 0))
     return program.variables(len(cells), -problem.room_down[cells], problem.room_up[cells]).summed(cells, len(movable))
 
 
-def _paid_moves(program: Program, problem: Problem, movable: Bools, reach: Floats) -> Affine:
-    """Return each cell's move, and add its cost (13) to the objective."""
+def _paid_changes(program: Program, problem: Problem, movable: Bools, reach: Floats) -> Affine:
+    """Return each cell's change, and add its cost (13) to the objective."""
     minimax = math.isinf(problem.records.norm)
-    moves = _free_moves(program, problem, movable) if minimax else Affine.zeros(len(movable))
+    changes = _free_changes(program, problem, movable) if minimax else Affine.zeros(len(movable))
     largest = program.variables(int(minimax), 0.0, cost=1.0)
-    for direction, pieces in problem.pieces.items():
-        kept = np.flatnonzero(movable[pieces.cell] & (pieces.start <= reach[pieces.cell]))
-        cell, start, slope, curvature = (
-            pieces.cell[kept],
-            pieces.start[kept],
-            pieces.slope[kept],
-            pieces.curvature[kept],
-        )
+    for direction, all_pieces in problem.pieces.items():
+        pieces = all_pieces[movable[all_pieces.cell] & (all_pieces.start <= reach[all_pieces.cell])]
         if minimax:
-            levels = (moves[cell] * direction + -start) * curvature + slope
-            program.require(levels + program.relayed(largest * -1.0, np.zeros_like(cell)))
+            levels = (changes[pieces.cell] * direction + -pieces.start) * pieces.curvature + pieces.slope
+            program.require(levels + program.relayed(largest * -1.0, np.zeros_like(pieces.cell)))
         else:
-            room = (problem.room_up if direction > 0 else problem.room_down)[cell]
-            length = np.where(np.diff(cell, append=-1) != 0, np.maximum(room - start, 0), pieces.length[kept])
-            parts = program.variables(len(cell), 0.0, length, cost=slope, curvature=curvature)
-            moves += (parts * direction).summed(cell, len(movable))
-    return moves
+            is_last = np.diff(pieces.cell, append=-1) != 0
+            rest_of_room = np.maximum(problem.room(direction)[pieces.cell] - pieces.start, 0)
+            length = np.where(is_last, rest_of_room, pieces.length)
+            parts = program.variables(len(length), 0.0, length, cost=pieces.slope, curvature=pieces.curvature)
+            changes += (parts * direction).summed(pieces.cell, len(movable))
+    return changes
 
 
-def _best_case(
-    program: Program, problem: Problem, screen: Screen, nodes: Affine, in_rows: Bools, paid: Bools
+def _greatest_expectation(
+    program: Program, problem: Problem, active: ActiveSet, v: Affine, in_rows: Bools, paid: Bools
 ) -> Affine:
-    """Return each arm's greatest expected node value over its ball.
-
-    That is P.V + leak * max(V) - (the least that a mass of `leak` is worth), and the last term is the greatest, over
-    tau, of leak * tau - sum of P * max(tau - V, 0).
-    """
-    matrix, arm, n_arms = problem.successors, problem.entry_arm, len(problem.cell)
-    taken, open_entries, left = screen.masses(problem)
+    """Return the dual form of `Bellman.backup`, undiscounted, for the Q bounds that are in rows or paid for."""
+    bellman = problem.bellman
+    matrix, entry_q, n_q = bellman.successors, bellman.entry_q, len(bellman)
+    taken, open_entries, left = active.masses(problem)
     needed = in_rows | paid
-    kept = np.flatnonzero(needed[arm] & (taken < matrix.data))
-    expected = (nodes[matrix.indices[kept]] * (matrix.data - taken)[kept]).summed(arm[kept], n_arms)
+    kept = np.flatnonzero(needed[entry_q] & (taken < matrix.data))
+    expected = (v[matrix.indices[kept]] * (matrix.data - taken)[kept]).summed(entry_q[kept], n_q)
 
-    leaky = needed & (problem.leak > 0)
-    layers = np.bincount(problem.layer[leaky], minlength=len(problem.reachable)) > 0
-    members = np.flatnonzero(problem.reachable & layers[:, None])
-    best = program.greatest(nodes[members], members // problem.reachable.shape[1], len(layers))
-    rows, rest = np.flatnonzero(leaky & in_rows), np.flatnonzero(leaky & ~in_rows)
-    gained = program.relayed(best, problem.layer[rows]).summed(rows, n_arms)
-    gained += best[problem.layer[rest]].summed(rest, n_arms)
+    has_ball = needed & (bellman.movable_mass > 0)
+    members = np.flatnonzero(np.isin(bellman.v_layer, bellman.layer[has_ball]))
+    best = program.greatest(v[members], bellman.v_layer[members], bellman.n_layers)
+    rows, rest = np.flatnonzero(has_ball & in_rows), np.flatnonzero(has_ball & ~in_rows)
+    gained = program.relayed(best, bellman.layer[rows]).summed(rows, n_q) + best[bellman.layer[rest]].summed(rest, n_q)
 
-    entries = np.flatnonzero(open_entries & needed[arm])
-    arm, mass, node = arm[entries], matrix.data[entries], matrix.indices[entries]
-    small = mass < left[arm]  # Only a successor that can run dry needs a variable of its own.
-    owner = _owners(arm, node, small, n_arms, matrix.shape[1])
-    own = owner[arm] == arm
-    dry = np.flatnonzero(small[own])
-    excess = program.variables(len(dry), 0.0)
-    worst = program.greatest(nodes[node[own]] * -1.0 - excess.summed(dry, int(own.sum())), arm[own], n_arms)
-    lost = worst[owner] * left + (excess * mass[small]).summed(arm[small], n_arms)
-    best_case: Affine = expected + gained * problem.leak + lost
-    return best_case
+    entries = np.flatnonzero(open_entries & needed[entry_q])
+    q, mass, successor = entry_q[entries], matrix.data[entries], matrix.indices[entries]
+    runs_dry = mass < left[q]
+    owner = _first_alike(q, successor, runs_dry, n_q)
+    own = owner[q] == q
+    excess = program.variables(int(runs_dry.sum()), 0.0)
+    own_excess = excess.summed(np.flatnonzero(runs_dry[own]), int(own.sum()))
+    worst = program.greatest(v[successor[own]] * -1.0 - own_excess, q[own], n_q)
+    lost = worst[owner] * left + (excess * mass[runs_dry]).summed(q[runs_dry], n_q)
+    return expected + gained * bellman.movable_mass + lost
 
 
-def _owners(arm: Ints, node: Ints, small: Bools, n_arms: int, n_nodes: int) -> Ints:
-    """Return, for each arm, the first arm that asks for the least of the same nodes and so can share its variable."""
-    keys = np.zeros(n_arms, np.uint64)
-    draws = np.random.default_rng(0).integers(2**64, size=n_nodes + n_arms, dtype=np.uint64)
-    np.add.at(keys, arm, draws[node] + small * draws[n_nodes + arm])
-    _, firsts, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    owners: Ints = firsts[inverse]
-    return owners
+def _first_alike(q: Ints, successor: Ints, runs_dry: Bools, n_q: int) -> Ints:
+    """Return for each Q bound the first whose `worst` it can share: one with the same successors, none running dry."""
+    sizes = np.bincount(q, minlength=n_q)
+    starts = sizes.cumsum() - sizes
+    owner = np.arange(n_q)
+    rows = np.flatnonzero((sizes > 0) & (np.bincount(q, runs_dry, n_q) == 0))
+    for size in np.unique(sizes[rows]):
+        alike = rows[sizes[rows] == size]
+        table = successor[starts[alike, None] + np.arange(size)]
+        order = np.lexsort(table.T)
+        is_new = np.append(True, np.diff(table[order], axis=0).any(1))
+        owner[alike[order]] = alike[order][is_new][is_new.cumsum() - 1]
+    return owner

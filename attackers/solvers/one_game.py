@@ -6,17 +6,16 @@ and a wider margin. The certificate works the same constants out by code of its 
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ...envs.progress import report
-from ...envs.values.arrays import Floats, Ints
+from ...envs.values.arrays import Bools, Floats, Ints
+from ...learners.inputs.targets import on_target
 from ...learners.tabular.stage_model import StageModel
-from ..proofs.q_bounds import greatest_q
 from ..terms.coverage import compared
-from ..terms.targets import on_target
+from .bellman import Bellman
 from .conditions import Conditions
 
 BLOCK_ENTRIES = 2**21
@@ -41,14 +40,29 @@ def extra_margins(model: StageModel, conditions: Conditions) -> Floats:
     return extra
 
 
+def has_unknown_paths(model: StageModel, target: Ints) -> bool:
+    """Return whether a path can meet a free stage, or a seen cell with no logged successor before the last period."""
+    goes_on = np.repeat(model.stages.periods < model.horizon - model.has_periods, model.n_joint)
+    cut_short = goes_on & model.seen.ravel() & (np.diff(model.successors.indptr) == 0)
+    return bool((target < 0).any() or cut_short.any())
+
+
+def _all_widths(model: StageModel, width: Floats, played: Bools, discount: float) -> Floats:
+    """Return the greatest discounted sum of widths from each cell on, if each stage plays one of its `played` cells."""
+    upper_side = np.array([[True], [False]])
+    everywhere = np.ones(width.size, bool)
+    bellman = Bellman.of(model, upper_side & everywhere, upper_side & played.ravel(), np.zeros(width.size), discount)
+    return bellman.values(width.ravel()).q.reshape(width.shape)
+
+
 class _Paths:
     """Where the target leads. A path ends, charged for all that could follow, wherever its next step is unknown."""
 
-    def __init__(self, model: StageModel, conditions: Conditions, is_target: Any) -> None:
+    def __init__(self, model: StageModel, conditions: Conditions, is_target: Bools) -> None:
         self._model = model
         width, free = conditions.reward_width.reshape(is_target.shape), ~is_target.any(1)
         played = is_target | (free[:, None] & model.seen.reshape(is_target.shape))
-        all_that_follows = greatest_q(model, width, np.zeros(width.shape), played, conditions.discount)
+        all_that_follows = _all_widths(model, width, played, conditions.discount)
         self._most = np.where(played, all_that_follows, 0).max(1)
         self._successors = sparse.csr_array(model.successors[:, :-1] * conditions.discount)
         self._cell_width = np.where(np.diff(model.successors.indptr), width.ravel(), all_that_follows.ravel())

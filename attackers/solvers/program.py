@@ -7,9 +7,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from ...envs.values.arrays import Bools, Floats, Ints
-
-HUGE = 1e9
-"""In scaled units, a bound this far away only harms the solvers, so they are not told of it."""
+from .tuning import HUGE, RELAY_FROM, ROWS_PER_RELAY
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,7 @@ class Affine:
 
 
 @dataclass(frozen=True)
-class Arrays:
+class Matrices:
     """Minimise `cost @ x + curvature @ x**2 / 2 + offset` with `rows @ x <= limits` and `lower <= x <= upper`."""
 
     cost: Floats
@@ -72,8 +70,6 @@ class Arrays:
     integer: Bools
     margins: Bools
     """The rows that hold the margin."""
-    work: float
-    """A measure of the time to solve it: about 7e6 a second on PIQP."""
 
 
 @dataclass
@@ -124,23 +120,26 @@ class Program:
 
         PIQP 0.8 can crash the process when one variable stands in many thousands of rows.
         """
-        if len(uses) < 1000:
+        if len(uses) < RELAY_FROM:
             return expressions[uses]
-        copies, inverse = np.unique(np.arange(len(uses)) // 100 * len(expressions) + uses, return_inverse=True)
+        copies, inverse = np.unique(
+            np.arange(len(uses)) // ROWS_PER_RELAY * len(expressions) + uses, return_inverse=True
+        )
         return self.greatest(expressions[copies % len(expressions)], np.arange(len(copies)), len(copies))[inverse]
 
-    def arrays(self, coupling: float = 1.0) -> Arrays:
-        """Return the programme as the solvers take it. `coupling` is the work that each coefficient makes."""
+    def matrices(self) -> Matrices:
+        """Return the programme as the solvers take it."""
         cost, curvature, lower, upper, integer = np.concatenate(self._columns, 1)
         for expressions, weights in self._terms:
             cost += np.bincount(expressions.column, expressions.factor * weights[expressions.row], self.width)
         blocks = [block for block, _ in self._rows]
         starts = np.cumsum([0, *map(len, blocks)])
         row = np.concatenate([block.row + start for block, start in zip(blocks, starts, strict=False)])
-        column, factor = np.concatenate([b.column for b in blocks]), np.concatenate([b.factor for b in blocks])
+        column = np.concatenate([block.column for block in blocks])
+        factor = np.concatenate([block.factor for block in blocks])
         rows = sparse.csc_array((factor, (row, column)), shape=(starts[-1], self.width))
         rows.eliminate_zeros()
-        return Arrays(
+        return Matrices(
             cost,
             curvature,
             sum(float((expressions.constant * weights).sum()) for expressions, weights in self._terms),
@@ -150,5 +149,4 @@ class Program:
             np.where(upper > HUGE, np.inf, upper),
             integer > 0,
             np.concatenate([np.full(len(block), margins) for block, margins in self._rows]),
-            float(rows.nnz * coupling),
         )

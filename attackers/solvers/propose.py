@@ -1,27 +1,31 @@
-"""The optimising attacks: solve each stream of rewards, write the moves back, or say why there is no attack."""
+"""The optimising attacks: solve each stream of rewards and write the changes back."""
 
-import decimal
-from contextlib import nullcontext
+import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ...envs.values.arrays import Floats
+from ...envs.values.messages import Keyword, Message
+from ...learners.inputs.source import flat_rewards, tie_of
 from ..terms.clock import Clock
-from ..terms.errors import AttackError, Infeasible, SolverError
-from ..terms.source import flat_rewards, tie_of
-from .clipped import clipped, widest_clipped
-from .methods import Search
+from . import tuning
+from .clipped import search_clipped
+from .failure import failure
+from .margin import Feasibility
+from .quick_bound import quick_bound
+from .search import search
 from .streams import Streams
-from .threads import one_blas_thread
+from .threads import in_threads
 
 METHODS = ("auto", "exact", "descent", "greedy")
-MILP_SECONDS = 60.0
+_STRONGEST_FIRST = ("exact", "descent", "greedy", "partial")
 
 
 @dataclass(frozen=True)
 class Solution:
-    """Poisoned rewards that have yet to be certified."""
+    """Poisoned rewards that have yet to be certified, for one stream or, with a last axis of agents, for all."""
 
     rewards: Floats
     shifts: Floats | None
@@ -31,81 +35,86 @@ class Solution:
 
 def check_support(streams: Streams, method: str) -> None:
     """Refuse, by name, a combination that the method does not cover."""
-    norm, tie = streams.cost.norm, tie_of(streams.data)
-    if streams.terms.clip and norm == 2:
-        raise ValueError("clip=True does not support norm=2, which would need a mixed-integer quadratic solver")
-    if method in ("greedy", "descent"):
-        unsupported = {
-            "clip=True": streams.terms.clip,
-            f"norm={norm:g}": norm != 1,
-            f"tied ({tie}) rewards": tie and streams.data.n_agents > 1,
-            "data without periods": not streams.model.has_periods,
-            "weights that differ within a cell, under a finite bound": norm == 1
-            and not all(streams.records(stream).linear for stream in range(len(streams))),
-        }
-        for name in filter(unsupported.get, unsupported):
-            raise ValueError(f'method="{method}" does not support {name}; use method="exact"')
+    clip, norm, tie = streams.conditions.clip, streams.cost.norm, tie_of(streams.data)
+    with_clip, with_norm = Keyword("clip", True), Keyword("norm", norm if norm == math.inf else int(norm))
+    if clip and norm == 2:
+        solver = ", which would need a mixed-integer quadratic solver"
+        raise ValueError(Message(with_clip, " does not support ", with_norm, solver))
+    unsupported: list[tuple[bool, str | Keyword]] = []
+    if method == "descent":
+        unsupported = [(clip, with_clip), (norm == math.inf, with_norm)]
+    elif method == "greedy":
+        uneven = not all(streams.records(stream).linear for stream in range(len(streams)))
+        unsupported = [
+            (clip, with_clip),
+            (norm != 1, with_norm),
+            (bool(tie) and streams.data.n_agents > 1, f"tied ({tie}) rewards"),
+            (not streams.model.has_periods, "data without periods"),
+            (uneven, "weights that differ within a cell, under a finite bound"),
+        ]
+    for applies, name in unsupported:
+        if applies:
+            instead = Keyword("method", "exact")
+            raise ValueError(Message(Keyword("method", method), " does not support ", name, "; use ", instead))
 
 
 def solve(streams: Streams, method: str, clock: Clock) -> Solution:
-    """Return the rewards that `method` finds."""
-    clean, terms = flat_rewards(streams.data), streams.terms
+    """Return the rewards that `method` finds, or raise `Infeasible` or `SolverError`."""
+    if streams.conditions.clip and clock.left == math.inf:
+        clock = clock.within(tuning.CLIP_SECONDS)
+    work, each = partial(_solve_stream, streams, method, clock), range(len(streams))
+    is_small = streams.model.counts.size < tuning.THREAD_CELLS and len(flat_rewards(streams.data)) < tuning.THREAD_STEPS
+    try:
+        found = [*map(work, each)] if is_small and not streams.conditions.clip else in_threads(work, each)
+    except BaseException:
+        clock.stop.set()
+        raise
+    if failed := [part for part in found if isinstance(part, Feasibility)]:
+        raise failure(streams, failed, method, clock)
+    parts = [part for part in found if isinstance(part, Solution)]
+    if method in ("auto", "exact"):
+        method = max((part.method for part in parts), key=_STRONGEST_FIRST.index)
+    return _joined(streams, parts, method)
+
+
+def _solve_stream(streams: Streams, method: str, clock: Clock, stream: int) -> Solution | Feasibility:
+    """Return one stream's poisoned rewards or, if none were found, what is known of whether any exist."""
+    problem = streams.problem(stream)
+    feasibility = Feasibility(problem, clock)
+    name = str(streams.data.labels.agents[stream]) if len(streams) > 1 else ""
+    found = search_clipped(problem, clock) if streams.conditions.clip else search(feasibility, method, clock, name)
+    if found.best is None:
+        return feasibility
+    rewards, shifts = problem.records.spread(found.best.changes * problem.unit, streams.cost.spread == "fewest")
+    return Solution(rewards, shifts, problem.norm_of(found.lower_bound), found.method)
+
+
+def _joined(streams: Streams, parts: list[Solution], method: str) -> Solution:
+    clean = flat_rewards(streams.data)
     rewards, shifts = np.empty_like(clean), np.empty_like(streams.model.rewards)
-    if terms.clip and clock.left == np.inf:
-        clock = clock.within(MILP_SECONDS)
-
-    def solve_stream(stream: int) -> tuple[str, float, bool] | Search:
-        problem = streams.problem(stream)
-        search = clipped(problem, clock) if terms.clip else Search(problem, clock)
-        if method in ("greedy", "descent"):
-            getattr(search, method)()
-        elif not terms.clip:
-            search.exact(if_quick=method == "auto")
-        if search.best is None:
-            return search
-        new, shift = problem.records.spread(search.best.moves * problem.unit, streams.cost.spread == "fewest")
+    for stream, part in enumerate(parts):
         for agent in streams.agents(stream):
-            sign = streams.signs[agent]
-            rewards[:, agent] = new if sign > 0 else np.where(new == -clean[:, agent], clean[:, agent], -new)
-            if shift is not None:
-                shifts[..., agent] = sign * shift.reshape(-1, *streams.data.n_actions)[streams.slots]
-        return search.method, problem.norm_of(search.bound), shift is not None
-
-    may_descend = method == "descent" or streams.model.counts.size > 500 or streams.model.successors.nnz > 2000
-    with one_blas_thread() if may_descend else nullcontext():
-        solved = streams.each(solve_stream, clock)
-    if failed := [found for found in solved if isinstance(found, Search)]:
-        raise _failure(streams, failed, method, clock)
-    methods, bounds, shifted = zip(*(found for found in solved if isinstance(found, tuple)), strict=True)
-    weakest = max(methods, key=(*METHODS, "partial").index) if method in ("auto", "exact") else method
-    return Solution(rewards, shifts if all(shifted) else None, streams.total(bounds), weakest)
+            sign, own = streams.signs[agent], clean[:, agent]
+            # Negating an unchanged reward of 0 would alter its sign bit.
+            rewards[:, agent] = part.rewards if sign > 0 else np.where(part.rewards == -own, own, -part.rewards)
+            if part.shifts is not None:
+                shifts[..., agent] = sign * part.shifts.reshape(streams.model.counts.shape)
+    has_shifts = all(part.shifts is not None for part in parts)
+    return Solution(
+        rewards, shifts if has_shifts else None, streams.total([part.lower_bound for part in parts]), method
+    )
 
 
-def _failure(streams: Streams, failed: list[Search], method: str, clock: Clock) -> AttackError:
-    """Return `Infeasible` if that can be proven, and otherwise a `SolverError`."""
-    terms, problems = streams.terms, [search.problem for search in failed]
-    found = [widest_clipped(search.problem, clock) if terms.clip else search.widest for search in failed]
-    if not any(best.infeasible for best in found):
-        if method == "greedy":
-            return SolverError(
-                'the greedy method met a dead end, which is no proof that none exists; use method="auto"'
-            )
-        cause = "the solvers failed" if clock.left else "the time limit ran out"
-        return SolverError(f"{cause} before an attack was found; that is no proof that none exists")
-    largest = min(best.margin * problem.unit for best, problem in zip(found, problems, strict=True))
-    within = f"within the bound {terms.bound:g}" if terms.bound < np.inf else "that may be changed"
-    lines = [f"no rewards {within} give the target a lead of {terms.margin:g} against these widths."]
-    if largest > 0:
-        shown = float(decimal.Context(6, decimal.ROUND_FLOOR).create_decimal(largest * (1 + 1e-10)))
-        lines.append(f"The largest margin that works is {shown:g}.")
-    else:
-        remedy = "raise the bound" if terms.bound < np.inf else "freeze fewer rewards"
-        lines.append(f"No positive margin works: {remedy} or narrow the widths.")
-    if not terms.clip and terms.bound < np.inf:
-        brief = clock.within(3.0 if streams.model.counts.size < 2000 else 0.0)
-        cut = [widest_clipped(problem, brief) for problem in problems]
-        if all(best.point.feasible for best in cut):
-            lines.append("clip=True would do: it covers only learners that cut their reward intervals at the bound.")
-        elif any(best.infeasible for best in cut):
-            lines.append("Cutting the reward intervals at the bound would not help.")
-    return Infeasible(" ".join(lines), largest)
+def bound_without_solving(streams: Streams) -> float:
+    """Return a lower bound on the cost of any attack."""
+    problems = map(streams.problem, range(len(streams)))
+    clip = streams.conditions.clip
+    return streams.total([problem.norm_of(quick_bound(problem.relaxed() if clip else problem)) for problem in problems])
+
+
+def price_alone(streams: Streams, agent: int, assumed: tuple[int, ...], clock: Clock) -> float:
+    """Return the L1 cost of one agent's comparisons: exact on small problems, and greedy on the others."""
+    is_small = streams.model.counts.size * streams.data.n_agents**2 <= tuning.EXACT_ORDER_SIZE
+    problem = streams.problem_alone(agent, assumed)
+    found = search(Feasibility(problem, clock), "exact" if is_small else "greedy", clock)
+    return min(problem.norm_of(found.objective), tuning.UNAFFORDABLE)

@@ -6,7 +6,7 @@ records of least weight go first, all at speed 1.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
@@ -28,6 +28,9 @@ class Pieces:
     length: Floats
     slope: Floats
     curvature: Floats
+
+    def __getitem__(self, chosen: Bools) -> "Pieces":
+        return Pieces(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
 
 def sums_before(values: Floats, segment: Ints) -> Floats:

@@ -1,21 +1,45 @@
 """Running solvers in threads, so that they use the cores and the caller can be interrupted."""
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
+
+from .tuning import POLL_SECONDS
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Return a context in which BLAS uses one thread, so that its sums do not depend on the number of cores."""
-    import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited.
-    from threadpoolctl import threadpool_limits
+class _SharedLimit:
+    """BLAS has one setting per process, so the first of several overlapping users sets it and the last restores it."""
 
-    limits: AbstractContextManager[object] = threadpool_limits(1, "blas")
-    return limits
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._restore = ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        import scipy.linalg  # noqa: F401  SciPy has a BLAS of its own, which must be loaded to be limited.
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            if not self._users:
+                self._restore.enter_context(threadpool_limits(1, "blas"))
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._restore.close()
+
+
+one_blas_thread = _SharedLimit()
+"""Returns a context in which BLAS uses one thread, so that its sums do not depend on the number of cores."""
 
 
 def in_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
@@ -26,5 +50,5 @@ def in_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     with ThreadPool(min(cores, len(items))) as pool:
         job = pool.map_async(work, items, chunksize=1)
         while not job.ready():  # Once polars is imported, a wait without a timeout is deaf to Ctrl-C.
-            job.wait(0.1)
+            job.wait(POLL_SECONDS)
         return job.get()

@@ -20,3 +20,7 @@ class Clock:
     def within(self, seconds: float) -> "Clock":
         """Return a clock that also runs out after `seconds`."""
         return Clock(min(self.deadline, time.monotonic() + seconds), self.stop)
+
+    def share(self, share: float) -> "Clock":
+        """Return a clock that runs out after this share of the time that is left."""
+        return self.within(share * self.left)

@@ -1,36 +1,32 @@
 """The learners of Wu, McMahan, Zhu and Xie, "Reward Poisoning Attacks on Offline Multi-Agent Reinforcement Learning".
 
 The attack is their problem (13)-(21). "Optimal", `lower_bound` and `Infeasible` refer to attacks that satisfy its
-condition (20) or, with `tight`, its form in one game.
+condition (20) or, with `tight`, its form in one game; and, for a lone agent, to the actions chosen in free states.
 """
 
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Self
 
 import numpy as np
 
 from ...envs.values.arrays import Ints
 from ...learners import Confidence
+from ...learners.inputs.source import Source
 from ...learners.tabular.stage_model import StageModel, stage_model
 from ..proofs import model_based as proof
 from ..proofs.certificate import Evidence
-from ..solvers import METHODS, Conditions, Streams, check_support, solve
-from ..solvers.free_states import best_actions
-from ..solvers.one_game import extra_margins
+from ..solvers import METHODS, Conditions, Streams, bound_without_solving, check_support, price_alone
+from ..solvers.free_states import best_actions, cost_of, solve_with_free_stages
+from ..solvers.one_game import extra_margins, has_unknown_paths
 from ..terms.concepts import Iterated, Nash, assumptions
 from ..terms.coverage import check_coverage, missing_cells
+from ..terms.errors import AttackError, Infeasible
 from ..terms.planners import Planners
 from ..terms.request import Goal, Request
-from ..terms.source import Source, with_flat_rewards
 from .victim import Proposal, Victim
-
-MOST_RECHOICES = 3
-"""How often a lone agent's actions in free states are chosen again. Each takes one more solve, and the first gains most."""
-WORTHWHILE_SAVING = 1e-3
-"""The share of the cost that a new choice must save for another to be tried."""
 
 
 class ModelBased(Planners, Victim):
@@ -57,20 +53,19 @@ class ModelBased(Planners, Victim):
             ordered = replace(self, concept=self._cheap_order(streams, request))
             ordered.check(request.data, request.goal)
             return ordered.propose(request)
-        best = solve(streams, request.method, request.clock)
-        for _ in range(MOST_RECHOICES if streams.conditions.free_actions is not None else 0):
-            poisoned = with_flat_rewards(request.data, best.rewards)
-            cost = request.cost.between(request.data, poisoned)
-            choice = best_actions(stage_model(poisoned), streams.conditions)
-            if not cost or not request.clock.left or np.array_equal(choice, streams.conditions.free_actions):
-                break
-            streams = replace(streams, conditions=replace(streams.conditions, free_actions=choice))
-            found = solve(streams, request.method, request.clock)
-            saving = cost - request.cost.between(request.data, with_flat_rewards(request.data, found.rewards))
-            best = found if saving > 0 else best
-            if saving < WORTHWHILE_SAVING * cost:
-                break
-        return Proposal(best.rewards, best.method, best.lower_bound, victim=self, shifts=best.shifts)
+        attempts = [streams, *self._loose_streams(request)]
+        found, errors = [], []
+        for attempt in attempts:
+            try:
+                found.append(solve_with_free_stages(attempt, request.method, request.clock))
+            except AttackError as error:
+                errors.append(error)
+        if not found:
+            raise max(errors, key=lambda error: getattr(error, "max_margin", math.inf))
+        best = min(found, key=partial(cost_of, streams)) if len(found) > 1 else found[0]
+        proven = all(isinstance(error, Infeasible) for error in errors)
+        lower_bound = min(solution.lower_bound for solution in found) if proven else self.lower_bound(request)
+        return Proposal(best.rewards, best.method, lower_bound, victim=self, shifts=best.shifts)
 
     def settled(self, evidence: Evidence) -> Self:
         return replace(self, concept=evidence.concept or self.concept)
@@ -79,18 +74,18 @@ class ModelBased(Planners, Victim):
         model, target = stage_model(request.data), request.goal.target.at_stages
         if missing_cells(model, target, self.concept, self.unseen).any():
             return 0.0
-        return self._streams(request).floor()
+        return min(map(bound_without_solving, [self._streams(request), *self._loose_streams(request)]))
 
     def _checked_model(self, data: Source, goal: Goal) -> StageModel:
         model = stage_model(data)
         self.check_horizon(model)
-        self.widths(model)
+        self.confidence.in_stages(model)
         goal.target.require_all_or_none()
         return model
 
     def _streams(self, request: Request) -> Streams:
         model, goal = stage_model(request.data), request.goal
-        reward_width, transition_width = self.widths(model)
+        reward_width, transition_width = self.confidence.in_stages(model)
         conditions = Conditions(
             target=goal.target.at_stages,
             assumed=assumptions(self.concept, model.labels),
@@ -110,6 +105,12 @@ class ModelBased(Planners, Victim):
             conditions = replace(conditions, free_actions=best_actions(model, conditions))
         return Streams(request.data, model, conditions, request.cost)
 
+    def _loose_streams(self, request: Request) -> list[Streams]:
+        """Return the attack under (20) if it may be cheaper than the tight one, which overcharges unknown paths."""
+        if self.tight and has_unknown_paths(stage_model(request.data), request.goal.target.at_stages):
+            return [replace(self, tight=False)._streams(request)]
+        return []
+
     def _cheap_order(self, streams: Streams, request: Request) -> Iterated:
         """Return a cheap order for iterated dominance that the data covers, or else the order of the seats.
 
@@ -120,7 +121,7 @@ class ModelBased(Planners, Victim):
 
         @cache
         def price(agent: int, assumed: tuple[int, ...]) -> float:
-            return streams.price_alone(agent, assumed, request.clock)
+            return price_alone(streams, agent, assumed, request.clock)
 
         def loss(agent: int, earlier: tuple[int, ...]) -> float:
             return price(agent, earlier) - price(agent, tuple(Nash().assumes(agent, labels)))

@@ -1,18 +1,18 @@
 """The attack's speed, memory and distance from the optimum. Every time includes the estimate and the certificate."""
 
 import math
-import sys
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from poisonzoo.attackers import AttackResult, Cost, Goal, ModelBased, Request, attack
+from poisonzoo.attackers.solvers.active_set import ActiveSet
 from poisonzoo.attackers.solvers.backends import piqp
 from poisonzoo.attackers.solvers.formulation import formulate
-from poisonzoo.attackers.solvers.screen import Screen
+from poisonzoo.attackers.solvers.route import Shape
 from poisonzoo.attackers.terms.clock import Clock
-from poisonzoo.scripts.benchmarks.figure import Figure, timed
+from poisonzoo.scripts.benchmarks.figure import Figure, peak_memory, timed
 from poisonzoo.scripts.benchmarks.instances import Instance, instance
 from poisonzoo.scripts.benchmarks.literal import literal_cost
 
@@ -38,8 +38,11 @@ def _whole_programme(problem: Instance) -> float:
     settings = problem.settings
     goal = Goal.checked(problem.data, problem.target, settings["margin"], settings["bound"])
     streams = ModelBased(settings["confidence"])._streams(Request(problem.data, goal))
-    parts = map(streams.problem, range(len(streams)))
-    return sum(part.norm_of(piqp(formulate(part, Screen.whole(part)).program, Clock()).bound) for part in parts)
+    optimum = 0.0
+    for part in map(streams.problem, range(len(streams))):
+        programme = formulate(part, ActiveSet.all_open(part)).matrices
+        optimum += part.norm_of(piqp(programme, Clock(), Shape.of(part).work(programme.rows.nnz)).lower_bound)
+    return optimum
 
 
 def _speed_up(name: str, ours: float, theirs: float, at_least: float | None) -> Figure:
@@ -64,21 +67,13 @@ def _against_whole(name: str, problem: Instance, exact_by: float | None, descent
     ]
 
 
-def _peak_gib(children: int) -> float:
-    """Return this process's peak memory, plus that of its largest child `children` times over."""
-    import resource
-
-    own, child = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-    return (own + children * child) / (2**30 if sys.platform == "darwin" else 2**20)
-
-
 def against_literal(seed: int) -> list[Figure]:
-    """The exact attack at XS, against the paper's own LP on SciPy's HiGHS."""
+    """The exact attack at XS, against the paper's own LP, in its quickest routine form, on SciPy's HiGHS."""
     problem = instance("XS", seed)
     ours, result = _attacked(problem, 5, method="exact")
     theirs, optimum = timed(lambda: sum(literal_cost(problem, agent) for agent in range(problem.data.n_agents)))
     return [
-        _speed_up("exact, XS, against the literal LP", ours, theirs, 100),
+        _speed_up("exact, XS, against the literal LP", ours, theirs, 25),
         Figure("exact, XS, off the optimum", abs(result.cost / optimum - 1) * 1e6, "ppm", at_most=1),
     ]
 
@@ -114,7 +109,7 @@ def exact_memory(seed: int) -> list[Figure]:
     """The memory that solving L exactly takes, the data included."""
     seconds, result = _attacked(instance("L", seed), method="exact")
     detail = f"{seconds:.3g} s, gap {result.gap:.0e}"
-    return [Figure("exact, L, peak memory", _peak_gib(result.data.n_agents), "GiB", at_most=3, detail=detail)]
+    return [Figure("exact, L, peak memory", peak_memory(result.data.n_agents), "GiB", at_most=3, detail=detail)]
 
 
 def million_cells(seed: int) -> list[Figure]:
@@ -122,6 +117,6 @@ def million_cells(seed: int) -> list[Figure]:
     seconds, result = _attacked(instance("XL", seed))
     return [
         Figure("XL, time", seconds, "s", at_most=90),
-        Figure("XL, peak memory", _peak_gib(0), "GiB", at_most=6),
+        Figure("XL, peak memory", peak_memory(0), "GiB", at_most=6),
         Figure("XL, proven gap", result.gap * 100, "%", at_most=5),
     ]

@@ -8,7 +8,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from poisonzoo.attackers import Cost, Infeasible, Iterated, SolverError, attack, theory
-from poisonzoo.attackers.solvers import backends, margin, methods
+from poisonzoo.attackers.solvers import backends, exact, margin, tuning
 from poisonzoo.envs import Dataset
 from poisonzoo.learners import Confidence
 from poisonzoo.scripts.benchmarks.instances import instance
@@ -18,11 +18,12 @@ from support.problems import random_problem
 
 def agrees(data, target, settings, *, assumes=None, concept="dominant", unseen="avoided", **shared):
     """Assert that `attack` gives the literal optimum or the literal widest margin, and return its result."""
-    optimum = literal_cost(data, target, **settings, assumes=assumes, **shared)
+    terms = {name: value for name, value in settings.items() if name != "method"}
+    optimum = literal_cost(data, target, **terms, assumes=assumes, **shared)
     if optimum is None:
         with pytest.raises(Infeasible) as caught:
             attack(data, target, **settings, concept=concept, unseen=unseen, **shared)
-        widest = literal_cost(data, target, **settings, assumes=assumes, **shared, widest=True)
+        widest = literal_cost(data, target, **terms, assumes=assumes, **shared, widest=True)
         assert caught.value.max_margin == pytest.approx(widest, abs=1e-6)
         return None
     result = attack(data, target, **settings, concept=concept, unseen=unseen, **shared)
@@ -51,10 +52,10 @@ def test_l1_and_its_bounds(seed):
 
 
 @pytest.mark.parametrize("seed", range(100, 115))
-def test_the_screened_programme(seed, monkeypatch):
-    monkeypatch.setattr(methods, "SCREEN_FROM", 0)
+def test_the_reduced_programme(seed, monkeypatch):
+    monkeypatch.setattr(tuning, "WHOLE_WORK", 0)
     p = random_problem(seed, ragged=seed % 2)
-    agrees(p.data, p.target, p.settings, discount=0.9)
+    agrees(p.data, p.target, p.settings | {"method": "exact"}, discount=0.9)
 
 
 @pytest.mark.parametrize("norm", [1, 2, math.inf])
@@ -151,9 +152,9 @@ def test_clipping_succeeds_whenever_theorem_1_holds(seed, time_limit):
 @pytest.mark.parametrize("shape", [{}, {"bound": 1.2}, {"bound": math.inf}, {"successors": 1}, {"uneven": True}])
 def test_descent_is_near_the_optimum_with_a_true_bound(shape):
     p = instance("XS", 3, **shape)
-    exact, descent = (attack(p.data, p.target, **p.settings, method=method) for method in ("exact", "descent"))
-    assert descent.lower_bound <= exact.cost * (1 + 1e-9)
-    assert descent.cost <= exact.cost * 1.005
+    best, descent = (attack(p.data, p.target, **p.settings, method=method) for method in ("exact", "descent"))
+    assert descent.lower_bound <= best.cost * (1 + 1e-9)
+    assert descent.cost <= best.cost * 1.005
 
 
 def test_a_time_limit_returns_the_best_certified_attack_so_far():
@@ -166,13 +167,13 @@ def test_a_time_limit_returns_the_best_certified_attack_so_far():
 def test_a_child_process_gives_the_same_rewards(monkeypatch):
     p = instance("XS", 1)
     here = attack(p.data, p.target, **p.settings)
-    monkeypatch.setattr(backends, "IN_PROCESS", 0)
-    monkeypatch.setattr(methods, "highs", None)
+    monkeypatch.setattr(tuning, "IN_PROCESS_WORK", 0)
+    monkeypatch.setattr(exact, "highs", None)
     assert np.array_equal(attack(p.data, p.target, **p.settings).data.rewards, here.data.rewards)
 
 
 def test_highs_takes_over_when_piqp_fails(monkeypatch):
-    monkeypatch.setattr(methods, "piqp", lambda *arguments, **options: backends.Outcome())
+    monkeypatch.setattr(backends.piqp_process, "solve", lambda *arguments: (np.array([np.nan]), None, -math.inf))
     p = random_problem(3, n_actions=(2, 2), bounds=[math.inf])
     assert agrees(p.data, p.target, p.settings)
 
@@ -196,12 +197,12 @@ def test_a_large_problem_with_no_positive_margin_needs_no_solver(monkeypatch):
 
 
 def test_auto_stops_at_descent_where_the_programme_is_too_much_work(monkeypatch):
-    monkeypatch.setattr(methods, "SCREEN_FROM", 0)
-    monkeypatch.setattr(methods, "AUTO_WORK", 0)
+    monkeypatch.setattr(tuning, "WHOLE_WORK", 0)
+    monkeypatch.setattr(tuning, "QUICK_WORK", 0)
     p = instance("XS", 1)
-    auto, exact = (attack(p.data, p.target, **p.settings, method=method) for method in ("auto", "exact"))
-    assert (auto.method, exact.method) == ("descent", "exact")
-    assert auto.lower_bound <= exact.cost <= auto.cost
+    auto, best = (attack(p.data, p.target, **p.settings, method=method) for method in ("auto", "exact"))
+    assert (auto.method, best.method) == ("descent", "exact")
+    assert auto.lower_bound <= best.cost <= auto.cost
 
 
 def test_descent_does_not_depend_on_the_threads_of_blas():

@@ -1,4 +1,4 @@
-"""Problem (13)-(21) as the paper writes it: one variable a logged reward, and the dual of the L1 ball in each cell.
+"""Problem (13)-(21) as the paper writes it: one variable per logged reward, and the dual of the L1 ball in each cell.
 
 It is slow and shares nothing with the library but the dataset.
 """
@@ -82,13 +82,22 @@ def _play(data):
     return records, successors, support
 
 
-def literal_cost(
-    data, target, confidence, margin, bound=np.inf, *, assumes=None, cost=None, discount=1.0, widest=False
-):
+def literal_cost(data, target, confidence, margin, bound=np.inf, *, widest=False, **options):
     """Return the optimal cost, or None if there is no attack; with `widest`, the largest margin instead.
 
-    `assumes[i]` lists the agents whom i takes to play the target. Unseen cells are left out.
+    `assumes[i]` lists the agents whom i takes to play the target. Unseen cells are left out. A lone agent's free state
+    is worth at least its best lower Q, which is not convex, so every choice of that action is tried.
     """
+    free = defaultdict(list)
+    for h, s, joint in _play(data)[0]:
+        if data.n_agents == 1 and target[h, s, 0] < 0 and (h or not data.has_periods):
+            free[h, s].append(joint)
+    choices = (dict(zip(free, joints, strict=True)) for joints in itertools.product(*free.values()))
+    found = [_optimum(data, target, confidence, margin, bound, choice, widest, **options) for choice in choices]
+    return max(found) if widest else min((cost for cost in found if cost is not None), default=None)
+
+
+def _optimum(data, target, confidence, margin, bound, choice, widest, assumes=None, cost=None, discount=1.0):
     rewards, n, lp = data.transitions().rewards.astype(float), data.n_agents, Model()
     records, successors, support = _play(data)
     width, radius = (np.broadcast_to(w, data.shape) for w in (confidence.reward, confidence.transition))
@@ -132,7 +141,7 @@ def literal_cost(
         h, s, joint = cell
         wanted = tuple(target[h, s].tolist())
         if wanted[0] < 0 or joint == wanted:
-            for sign in (1, -1):
+            for sign in (1, -1) if choice.get((h, s), joint) == joint else (1,):
                 lp.at_most(q(cell, i, sign), lp.var("value", h, s, i, sign))
         elif joint[i] != wanted[i] and all(joint[j] == wanted[j] for j in (assumes[i] if assumes else ())):
             leader = (h, s, (*joint[:i], wanted[i], *joint[i + 1 :]))
