@@ -42,7 +42,7 @@ Rewards = Callable[[int, Floats], Floats]
 
 @dataclass(frozen=True, eq=False)
 class Bellman:
-    """How the bounds depend on one another. Both kinds are in order of layer, and the first five arrays are per Q bound."""
+    """How the bounds depend on one another. They are in order of layer, and arrays are per Q bound."""
 
     cell: Ints
     layer: Ints

@@ -43,7 +43,7 @@ def directions(lagrangian: Lagrangian) -> sparse.csr_array:
 
 
 def _curvature(lagrangian: Lagrangian, changes: sparse.csr_array, v: sparse.csr_array) -> Floats:
-    """Return roughly how stiff the Lagrangian is along each direction, from what it does to the changes and V bounds."""
+    """Return roughly how stiff the Lagrangian is along each direction, from its changes and V bounds."""
     problem: Problem = lagrangian.problem
     bellman, pairs, stiffness = problem.bellman, problem.pairs, lagrangian.stiffness
     q = sparse.csr_array(

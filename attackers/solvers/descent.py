@@ -61,7 +61,7 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock) -> Non
 
 
 def _growth(incumbent: Incumbent, estimate: float) -> float:
-    """Return the factor by which the next rounds change the smoothing, to help the side that is further from `estimate`."""
+    """Return the next rounds' factor on the smoothing, which helps the side that is further from `estimate`."""
     excess_cost = incumbent.objective - estimate
     missing_bound = estimate - incumbent.lower_bound
     return tuning.SMOOTHING_GROWTH if missing_bound > excess_cost else tuning.SHARPENING

@@ -1,7 +1,7 @@
 """A lower bound on the cost, from multipliers that are only roughly right.
 
-Give each pair a multiplier, and fix how every maximum shares its weight. The weights then flow forward through the Q and
-V bounds, and the attack falls apart by cell: each feels a *pull*, the weight on its upper Q bound less that on its lower.
+Give each pair a multiplier, and fix how every maximum shares its weight. The weights then flow forward through the Q
+and V bounds, and the attack falls apart by cell. Each feels a *pull*: its upper Q bound's weight less its lower's.
 A cell that is pulled harder than its price would run to the end of its room and take the bound with it. Scaling all the
 multipliers down cures that, but lets the worst cell decide; so such *overloads* are first mended where they arise.
 

@@ -1,7 +1,7 @@
 """L-BFGS (Nocedal and Wright, 2006, Algorithm 7.4) for a convex function that changes a little between runs.
 
-SciPy's starts afresh at each call. This one keeps its curvature pairs, so a run of a few steps wastes none. It also learns
-a scale per coordinate (Gilbert and Lemarechal, 1989, (4.9)), which the few very stiff ones next to free stages need.
+SciPy's starts afresh at each call. This one keeps its curvature pairs, so a run of a few steps wastes none. It also
+learns a scale per coordinate (Gilbert and Lemarechal, 1989), which the few very stiff ones next to free stages need.
 """
 
 from collections import deque

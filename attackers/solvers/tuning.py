@@ -41,15 +41,15 @@ CACHED_FRONT = 150
 SLOWING_HORIZON = 100
 """PIQP needs more iterations over long horizons. At the 2,000 periods of "logs" long it runs out of them."""
 WIDEST_FRONT = 600
-"""Past this HiGHS's iterative method goes first. On 1,000 and 2,000 states that mix it took 20 s, and PIQP over 90 s."""
+"""Past this HiGHS's iterative method goes first. On 2,000 states that mix it took 20 s, and PIQP over 90 s."""
 
 # The route
 
 WHOLE_WORK = 5e6
-"""Up to this the whole programme takes about as long as loading numba: "literal" XS is below and "compact" M above."""
+"""Up to this the whole programme takes about as long as loading numba. XS is below it, and "compact" M above."""
 QUICK_WORK_PER_SIZE = 150
 QUICK_WORK = 1e8
-"""What "auto" spends to close a small gap: a few times descent's own time, which makes M and L exact, and at most 15 s."""
+"""What "auto" spends to close a small gap: a few times descent's own time, which makes M exact, and at most 15 s."""
 BEST_REDUCTION = 20
 """An active set seldom leaves less than a twentieth of the work, so a larger programme is not even written down."""
 WIDE_GAP = 0.05
@@ -102,8 +102,8 @@ LIMIT_SOFTNESS = 0.1
 MAXIMUM_SOFTNESS = 2.0
 """A maximum that carries no weight is smoothed over this many times the smoothing."""
 FEED_SOFTNESS = 0.001
-"""Without periods, an error in a V bound is paid for at every later step. On a small "logs" pooled-maze, 0.1 left twice
-the optimal cost, 0.01 a gap of 2%, and this 0.1%."""
+"""Without periods, an error in a V bound is paid for at every later step. On a small "logs" pooled-maze, 0.1 left
+twice the optimal cost, 0.01 a gap of 2%, and this 0.1%."""
 ROUNDS_BEFORE_SKIPPING = 2
 SKIP_BEHIND = 2.5
 """A rival this many times the smoothing behind is left out of a round, as most are in "compact" L."""
