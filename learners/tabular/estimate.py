@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ...envs import Dataset, Labels, MarkovGame
+from ...envs import Dataset, MarkovGame
 from ...envs.values.arrays import Bools, Floats, Ints, locked
 from ...envs.values.limits import check_cells
 from ..inputs.source import Source
@@ -19,17 +19,12 @@ class Estimate:
     `model` holds the same numbers with a row per visited (period, state), so it fits in memory where these may not.
     """
 
-    def __init__(self, data: Source, *dense) -> None:
-        if dense:  # For attackers/solvers/streams.py, until it reads the StageModel.
-            names = ("labels", "counts", "rewards", "successors", "legal", "initial", "has_periods")
-            self.__dict__.update(zip(names, (data, *dense), strict=True), shape=dense[0].shape)
-            self.visits = self.counts.reshape(*self.shape[:2], -1).sum(-1)
-            return
+    def __init__(self, data: Source) -> None:
         self.data = data
-        self.model = model = stage_model(data)
-        self.labels: Labels = model.labels
-        self.has_periods = model.has_periods
-        self.shape = model.dense_shape
+        self.model = stage_model(data)
+        self.labels = self.model.labels
+        self.has_periods = self.model.has_periods
+        self.shape = self.model.dense_shape
         """(H, S, *A)"""
 
     def __repr__(self) -> str:
@@ -76,10 +71,7 @@ class Estimate:
     @cached_property
     def required(self) -> Bools:
         """(H, S, *A): the cells that full coverage needs, which are the legal ones of each visited (period, state)."""
-        required = self.visits > 0
-        for mask in self.legal:
-            required = required[..., None] & np.expand_dims(mask, tuple(range(2, required.ndim)))
-        return locked(required)
+        return locked(self.model.stages.dense(self.model.required))
 
     @cached_property
     def successors(self) -> sparse.csr_array:
@@ -95,19 +87,6 @@ class Estimate:
         cells = model.stages.keys[stages] * model.n_joint + joint_actions
         states = np.append(model.stages.states, n_states)[entries.col]
         return sparse.csr_array((entries.data, (cells, states)), shape=(math.prod(self.shape), n_states + 1))
-
-    @cached_property
-    def reachable(self) -> Bools:
-        """(H, S + 1): the successors that each period's steps were seen to have. Transition balls range over them."""
-        reachable = np.zeros((self.horizon, self.shape[1] + 1), bool)
-        edges = self.successors.indptr[:: math.prod(self.shape[1:])]
-        for period in range(self.horizon):
-            reachable[period, self.successors.indices[edges[period] : edges[period + 1]]] = True
-        if self.has_periods:
-            reachable[:-1, :-1] |= self.visits[1:] > 0
-        else:
-            reachable[:, :-1] |= self.visits > 0
-        return locked(reachable)
 
     def period_successors(self, period: int) -> sparse.csr_array:
         """(S * prod(A), S + 1): the rows of `successors` for one period."""
