@@ -10,9 +10,15 @@ TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 TABLE_SUFFIXES = (*TEXT_SUFFIXES, ".parquet", ".pq")
 
 
+def _as_path(path: object) -> Path:
+    if not isinstance(path, str | PathLike):
+        raise ValueError(f"expected the path of a file, got {type(path).__name__}")
+    return Path(path)
+
+
 def suffix_of(path: FilePath, known: Sequence[str] = (".npz", *TABLE_SUFFIXES)) -> str:
     """Return the suffix that gives a file's format, in lower case."""
-    suffix = Path(path).suffix.lower()
+    suffix = _as_path(path).suffix.lower()
     if suffix not in known:
         raise ValueError(f"{path}: the name must end in {' or '.join(known)}")
     return suffix
@@ -20,7 +26,7 @@ def suffix_of(path: FilePath, known: Sequence[str] = (".npz", *TABLE_SUFFIXES)) 
 
 def existing(path: FilePath) -> Path:
     """Return the real path of a file that is to be read."""
-    real = Path(path).resolve()
+    real = _as_path(path).resolve()
     if not real.exists():
         raise FileNotFoundError(f"there is no file {path}")
     if not real.is_file():

@@ -26,10 +26,9 @@ class AgentColumns:
 
 def given_names(header: Header, role: str, declared: Sequence[Label]) -> list[str]:
     """Return the columns of "action" or "reward", or the word that begins them, or nothing if there are none."""
-    for word in () if getattr(header.options, role) else USUAL_NAMES[role]:
-        if header.matching(word) or _by_agent(header, word, declared):
-            return [word]
-    return as_list(getattr(header.options, role))
+    if given := as_list(getattr(header.options, role)):
+        return given
+    return [word for word in USUAL_NAMES[role] if header.matching(word) or _by_agent(header, word, declared)][:1]
 
 
 def find_agent_columns(header: Header, action: list[str], reward: list[str], declared: Sequence[Label]) -> AgentColumns:

@@ -50,7 +50,7 @@ _REMARKS = "note|comment|remark|memo|annotation|description|message|info|tag|fro
 _NUMBERING = r"(_?(id|idx|index|no|nr|num|number|code|count))?"
 _RESEMBLANCES = {
     "next_state": r"(next|new)_?(s|state|obs|observation|pos|position)s?(_.+)?|next_.+|.+_(next|prime)|s2|sp|ns|s'",
-    "state": r"(.+_)?(state|obs|observation)s?([^a-z].*)?",
+    "state": rf"(.+_)?(state|obs|observation)s?(?!_({MEASURES})$)([^a-z].*)?",
     "truncated": r"(.+_)?(trunc|truncated|truncation|timeout|timed_out|time_?limit|cut|cutoff)s?(_.+)?",
     "terminated": r"(.+_)?(is)?(done|term|terminal|terminated|termination|end|ended|finished|over|last|final)s?(_flag)?"
     r"|(done|terminal|terminated)s?_.+|d|gameover",
@@ -90,6 +90,13 @@ def describes_action(ending: str) -> bool:
 def has_word(name: str, words: str) -> bool:
     """Return whether one of the words of a column's name is among `words`, which are separated by bars."""
     return re.search(rf"(?<![a-z])({words})s?(?![a-z])", _words(name)) is not None
+
+
+def names_an_end(name: str) -> bool:
+    """Return whether a name is that of an end flag, as is_final_state is and final_state or last_action are not."""
+    may_be_flag = has_word(name, "is") or resemblance(name) not in ("action", "reward", "state")
+    is_worded_so = has_word(name, SURE_ENDS) or (has_word(name, ENDS) and may_be_flag)
+    return is_worded_so or resemblance(name) in ("terminated", "truncated")
 
 
 def _words(name: str) -> str:

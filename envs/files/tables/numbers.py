@@ -31,14 +31,19 @@ _PLAIN_SIGNS = str.maketrans("\u00a0\u202f\u2009\u2212\u2013", "   --")
 _ACCOUNTANTS_NEGATIVE = re.compile(r"\(([0-9][^()]*)\)|([0-9].*)-")
 
 
-def read_numbers(sheet: Sheet, column: int, decimal: str) -> Floats:
-    """Return a column as float64, with NaN where a field holds no number."""
-    values = sheet.column(column)
+def as_floats(values: Column, decimal: str) -> Floats:
+    """Return a column of any type as float64, with NaN where a field holds no number."""
     if is_text(values):
         return parsed(values, decimal)
-    if not is_number(values):
+    return to_floats(values) if is_number(values) else np.full(len(values), np.nan)
+
+
+def read_numbers(sheet: Sheet, column: int, decimal: str) -> Floats:
+    """Return `as_floats` of a column, or refuse one whose type is neither text nor a number."""
+    values = sheet.column(column)
+    if not (is_text(values) or is_number(values)):
         raise sheet.error(0, column, f"expected numbers, but the column holds {values.type} values")
-    return to_floats(values)
+    return as_floats(values, decimal)
 
 
 def read_rewards(sheet: Sheet, columns: Sequence[int], decimal: str) -> Floats:

@@ -16,7 +16,7 @@ from ...values.messages import Keyword
 from .arrow import Column, is_list, is_number, is_text, plain, to_floats, to_numpy
 from .header import Header, as_list
 from .names import NEXT_FORMS, USUAL_NAMES
-from .numbers import SAMPLE_ROWS, complaint, decimal_mark, field_text, first_rows, parsed
+from .numbers import SAMPLE_ROWS, as_floats, complaint, decimal_mark, field_text, first_rows
 from .sheet import ChosenRows, Sheet
 
 Vectors = tuple[tuple[int, ...], ...]
@@ -78,7 +78,7 @@ def _holds_observations(header: Header, vectors: Vectors, word: str, may_be_stat
     column = vectors[0][0]
     sample = first_rows(header.sheet, column, SAMPLE_ROWS)
     has_lists = _holds_lists(sample)
-    numbers = _as_floats(_flattened(sample)[0] if has_lists else sample, header.sheet.decimal)
+    numbers = as_floats(_flattened(sample)[0] if has_lists else sample, header.sheet.decimal)
     numbers = numbers[np.isfinite(numbers)]
     is_lone = column in header.matching(word) and not has_lists
     if is_lone and may_be_states:
@@ -185,10 +185,4 @@ def _as_numbers(values: Column, decimal: str) -> NDArray[Any]:
             values = values.cast(pa.int64())
     if pa.types.is_primitive(values.type) and is_number(values) and not values.null_count:
         return to_numpy(values)
-    return _as_floats(values, decimal)
-
-
-def _as_floats(values: Column, decimal: str) -> NDArray[Any]:
-    if is_text(values):
-        return parsed(values, decimal)
-    return to_floats(values) if is_number(values) else np.full(len(values), np.nan)
+    return as_floats(values, decimal)

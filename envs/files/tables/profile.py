@@ -8,23 +8,19 @@ import numpy as np
 import pyarrow as pa
 
 from ...values.arrays import Bools, Floats, Ints
-from .arrow import is_number, is_text
 from .labelling import combined, hashable_codes
-from .names import (
-    ENDS,
-    NEGATIONS,
-    has_word,
-    resemblance,
-)
-from .numbers import SAMPLE_ROWS, first_rows, flag_values, read_flags, read_numbers
+from .names import ENDS, NEGATIONS, has_word, names_an_end, resemblance
+from .numbers import SAMPLE_ROWS, as_floats, first_rows, flag_values, read_flags
 from .sheet import Sheet
 
 MAX_STEP_KINDS = 5
 """A column of at most this many words may say how each step ended, as with "running" and "terminated"."""
 LEVEL = 1e-4
 """The chance of asking about a column of notes that has nothing to do with the rewards."""
+MIN_REPEATS = 3
+"""The F-test needs this many degrees of freedom, as a few rewards of a few sizes often fit a column by chance."""
 ROUNDING = 1e-12
-"""A sum of squares of scaled rewards that is below this is 0."""
+"""A spread of scaled rewards that is below this is 0."""
 _TIMESTAMP = re.compile(r".*([0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]:[0-9]{2}|[0-9]/[0-9]+/[0-9]).*|1[0-9]{9,}(\.[0-9]*)?")
 _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*(e[-+]?[0-9]+)?|-?[0-9]e-[0-9]+")
 
@@ -32,13 +28,14 @@ _FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*(e[-+]?[0-9]+)?|-?[0-9]e-[
 class Profile:
     """One column of a sheet whose steps have `width` rows each. `begins` (T,) marks the episodes' first steps."""
 
-    def __init__(self, sheet: Sheet, index: int, width: int, begins: Bools) -> None:
+    def __init__(self, sheet: Sheet, index: int, width: int, begins: Bools, decimal: str) -> None:
         self.sheet = sheet
         self.index = index
         self.name = sheet.column_name(index)
         self.looks_like = resemblance(self.name)
         self._width = width
         self._begins = begins
+        self._decimal = decimal
 
     @cached_property
     def _factorised(self) -> tuple[Any, Ints]:
@@ -74,10 +71,12 @@ class Profile:
 
     @cached_property
     def holds_labels(self) -> bool:
-        """Whether the values are those of a state or an action: never blank, no times, and repeating."""
+        """Whether the values are those of a state or an action: no times, repeating, and blank at most at the start."""
         if pa.types.is_temporal(first_rows(self.sheet, self.index, 1).type):
             return False
-        if "" in self.texts or all(map(_TIMESTAMP.fullmatch, self.texts)):
+        if all(map(_TIMESTAMP.fullmatch, self.texts)):
+            return False
+        if "" in self.texts and not np.array_equal(self.codes == self.texts.index(""), self._begins):
             return False
         if self.n_distinct == 1 or self.differs_between_agents:
             return False
@@ -88,25 +87,37 @@ class Profile:
         return self.n_distinct < len(self.codes)
 
     @cached_property
-    def end_marks(self) -> Bools | None:
-        """(T,): the steps at which an episode would end if this column marked ends, or None if it cannot mark any."""
-        top = first_rows(self.sheet, self.index, SAMPLE_ROWS)
-        if has_word(self.name, NEGATIONS) and (is_number(top) or is_text(top)) and not self.is_flag:
-            marks = read_numbers(self.sheet, self.index, self.sheet.decimal) == 0
-        elif self.is_flag:
-            marks = read_flags(self.sheet, self.index) != has_word(self.name, NEGATIONS)
-        elif is_text(top) and self.looks_like is None and self.n_distinct <= MAX_STEP_KINDS:
-            is_end_word = [re.fullmatch(ENDS, text.lower()) is not None for text in self.texts]
-            marks = np.array(is_end_word)[self._factorised[1]]
-        else:
-            return None
-        by_step: Bools = marks.reshape(-1, self._width).max(1)
-        return by_step if by_step.any() else None
+    def numbers(self) -> Floats:
+        """(T,): the number in each step's first row, or NaN."""
+        return as_floats(self.sheet.column(self.index), self._decimal)[:: self._width]
 
     @cached_property
     def is_flag(self) -> bool:
         top = first_rows(self.sheet, self.index, SAMPLE_ROWS)
         return bool(flag_values(top).min() >= 0 and flag_values(self.sheet.column(self.index)).min() >= 0)
+
+    @cached_property
+    def end_marks(self) -> Bools:
+        """(T,): the steps at which an episode would end if this column marked ends."""
+        is_negated = has_word(self.name, NEGATIONS)
+        if self.is_flag:
+            marks = read_flags(self.sheet, self.index) != is_negated
+        elif is_negated:
+            return self.numbers == 0
+        elif names_an_end(self.name) and self.n_distinct == 2:
+            marks = self._factorised[1] == np.bincount(self.codes).argmin()
+        elif self.looks_like is None and self.n_distinct <= MAX_STEP_KINDS:
+            is_end_word = [re.fullmatch(ENDS, text.lower()) is not None for text in self.texts]
+            marks = np.array(is_end_word)[self._factorised[1]]
+        else:
+            return np.zeros_like(self._begins)
+        by_step: Bools = marks.reshape(-1, self._width).max(1)
+        return by_step
+
+    def adds_up(self, paid: Floats) -> bool:
+        """Return whether the column rises by `paid` (T,) at every step, whatever it starts from in each episode."""
+        goes_on = slice(None) if self._begins.all() else ~self._begins[1:]
+        return bool(np.allclose(np.diff(self.numbers)[goes_on], paid[1:][goes_on]))
 
     def is_function_of(self, keys: Ints) -> bool:
         """Return whether `keys` (T,) decide the value, and repeat often enough for that to mean something."""
@@ -115,19 +126,8 @@ class Profile:
 
     def bears_on(self, rewards: Floats, cells: Ints) -> bool:
         """Return whether an F-test finds that the column tells more about `rewards` (T, n) than `cells` (T,) do."""
-        from scipy.special import fdtrc
-
-        finer = combined([cells, self.codes])
-        gained = finer.max() + 1 - len(np.unique(cells))
-        left = len(cells) - finer.max() - 1
-        if not (gained and left and rewards.any()):
-            return False
-        for own in rewards.T.astype(float) / np.abs(rewards).max():
-            before = _unexplained(own, cells)
-            after = max(_unexplained(own, finer), ROUNDING**2)
-            if before > ROUNDING and fdtrc(gained, left, (before - after) / gained / (after / left)) < LEVEL:
-                return True
-        return False
+        scale = np.abs(rewards).max() or 1.0
+        return any(_p_value(own / scale, cells, self.codes) < LEVEL for own in rewards.T.astype(float))
 
     def respells(self, other: "Profile") -> bool:
         """Return whether this column holds what `other` does in other labels, as an action's name and number do."""
@@ -135,7 +135,25 @@ class Profile:
         return 1 < self.n_distinct == other.n_distinct == n_pairs and not set(self.texts) & set(other.texts)
 
 
-def _unexplained(values: Floats, groups: Ints) -> float:
-    """Return the sum of squares about each group's mean."""
-    means = np.bincount(groups, values) / np.maximum(np.bincount(groups), 1)
-    return float(np.square(values - means[groups]).sum())
+def _p_value(rewards: Floats, cells: Ints, codes: Ints) -> float:
+    """Test whether `codes` explain rewards within cells, scaled to the one variance that the test assumes."""
+    from scipy.special import fdtrc
+
+    residuals = rewards - _group_means(rewards, cells)
+    spread = np.sqrt(_group_means(residuals**2, cells))
+    varies = spread > ROUNDING
+    residuals = residuals[varies] / spread[varies]
+    finer = combined([cells, codes])[varies]
+    n_finer = len(np.unique(finer))
+    gained = n_finer - len(np.unique(cells[varies]))
+    left = len(residuals) - n_finer
+    if not gained or left < MIN_REPEATS:
+        return 1.0
+    explained = _group_means(residuals, finer)
+    unexplained = max(np.square(residuals - explained).sum(), ROUNDING)
+    return float(fdtrc(gained, left, np.square(explained).sum() / gained / (unexplained / left)))
+
+
+def _group_means(values: Floats, groups: Ints) -> Floats:
+    """Return the mean of each value's group."""
+    return np.bincount(groups, values)[groups] / np.bincount(groups)[groups]

@@ -14,14 +14,12 @@ from ...values.arrays import Bools, Floats, Ints
 from ...values.labels import listing
 from ...values.messages import Keyword, Message
 from .agent_columns import are_numbered
-from .arrow import is_number, is_text
 from .columns import Columns
 from .header import Header, as_option
 from .labelling import combined, hashable_codes
 from .names import (
     COUNTDOWNS,
     EARLIER,
-    ENDS,
     IDENTIFIERS,
     NEGATIONS,
     NOT_PLAYED,
@@ -30,15 +28,19 @@ from .names import (
     STREAMS,
     SURE_ENDS,
     describes_action,
+    folded,
     has_word,
+    names_an_end,
 )
-from .numbers import first_rows, read_flags, read_numbers, read_rewards
+from .numbers import read_flags, read_rewards
 from .ordering import Order
 from .profile import Profile
 from .sheet import Sheet, UnclearTableError
 
 MAX_PLAIN_ACTIONS = 20
 """A column such as action_time with more values than this holds measurements."""
+MIN_ONE_HOT_FIELDS = 12
+"""In fewer fields than this, the actions of agents who choose 0 or 1 are often one-hot by chance."""
 
 
 class Review:
@@ -68,7 +70,7 @@ class Review:
         self.is_last = np.roll(self.begins, -1)
 
     def profile(self, column: int) -> Profile:
-        return Profile(self.sheet, column, self.order.width, self.begins)
+        return Profile(self.sheet, column, self.order.width, self.begins, self.decimal)
 
     def run(self) -> None:
         """Refuse the table if a column that is not read could change its meaning."""
@@ -95,23 +97,40 @@ class Review:
         return UnclearTableError(problem, advice, **{role: value or own.name})
 
     def check_agents(self) -> None:
-        """Refuse columns such as action_p and action_word, if their values show that they are not two agents."""
+        """Refuse columns such as action_p and action_word, if they do not seem to be one per agent."""
         by_agent = self.columns.by_agent
-        if not by_agent.are_guessed or (len(by_agent.actions) > 1 and are_numbered(by_agent.agents or [])):
+        if not by_agent.are_guessed:
+            return
+        guessed = [self.profile(column) for column in by_agent.actions]
+        way_out = Message("the columns of actions with ", Keyword("action"), ", or the agents with ", Keyword("agents"))
+        if not self.header.has_our_layout and self.are_one_hot(guessed):
+            problem = f"{self.sheet.name}: {listing(self.header.names(by_agent.actions))} may be one one-hot action; "
+            raise ValueError(Message(problem, "add a column 'action' that holds it, or list ", way_out))
+        if len(guessed) > 1 and are_numbered(by_agent.agents or []):
             return
         acting: list[Profile] = []
-        for own in map(self.profile, by_agent.actions):
-            is_odd = own.is_fractional or any(map(own.respells, acting))
-            if self.header.has_our_layout:  # We may have written it, so the name and the values must both be odd.
-                is_odd = describes_action(own.name) and (is_odd or own.n_distinct > MAX_PLAIN_ACTIONS)
-            if not is_odd:
+        for own in guessed:
+            if not self.is_no_agent(own, acting):
                 acting.append(own)
-        if len(acting) < len(by_agent.actions):
-            names = [own.name for own in acting] or self.header.resembling("action")[:1]
-            odd = [name for name in self.header.names(by_agent.actions) if name not in names]
-            problem = f"{self.sheet.name}: {listing(odd)} may describe an action, and not be an agent's; list the "
-            advice = Message("columns of actions with ", Keyword("action"), ", or the agents with ", Keyword("agents"))
-            raise UnclearTableError(problem, advice, action=as_option(names))
+        # Beside a lone action_clipped, a column such as action_raw or actions is as likely to be what was played.
+        rivals = [name for name in self.header.resembling("action") if folded(name).startswith("action")]
+        if len(acting) < len(guessed) or (len(guessed) == 1 and rivals):
+            odd = [own.name for own in guessed if own not in acting] or [guessed[0].name, *rivals]
+            problem = f"{self.sheet.name}: {listing(odd)} may describe an action, and not be an agent's; list "
+            likely = rivals[:1] if len(guessed) == 1 and rivals else [own.name for own in acting]
+            raise UnclearTableError(problem, way_out, action=as_option(likely))
+
+    def are_one_hot(self, guessed: list[Profile]) -> bool:
+        if len(guessed) == 1 or len(guessed) * len(self.begins) < MIN_ONE_HOT_FIELDS:
+            return False
+        are_flags = all(own.n_distinct <= 2 and own.is_flag for own in guessed)
+        return are_flags and bool((np.sum([read_flags(self.sheet, own.index) for own in guessed], 0) == 1).all())
+
+    def is_no_agent(self, own: Profile, acting: list[Profile]) -> bool:
+        is_odd = own.is_fractional or any(map(own.respells, acting))
+        if self.header.has_our_layout:  # We may have written it, so the name and the values must both be odd.
+            return describes_action(own.name) and (is_odd or own.n_distinct > MAX_PLAIN_ACTIONS)
+        return is_odd or has_word(own.name, NOT_PLAYED)
 
     def check_order(self, own: Profile) -> None:
         """Refuse a column that contradicts the order of the rows, where that order stands in for a column."""
@@ -141,12 +160,9 @@ class Review:
 
     def counts_steps_otherwise(self, own: Profile) -> bool:
         """Return whether a column counts each episode's steps, but not one by one in the order of the rows."""
-        top = first_rows(self.sheet, own.index, 1)
-        if not (is_number(top) or is_text(top)) or has_word(own.name, f"{COUNTDOWNS}|{IDENTIFIERS}"):
+        if has_word(own.name, f"{COUNTDOWNS}|{IDENTIFIERS}") or not all(text.isdigit() for text in own.texts):
             return False
-        if not all(text.isdigit() for text in own.texts):
-            return False
-        numbers = read_numbers(self.sheet, own.index, ".")[:: self.order.width]
+        numbers = own.numbers
         goes_on = ~self.begins[1:]
         if (np.diff(numbers)[goes_on] == 1).all():
             return False
@@ -155,17 +171,16 @@ class Review:
 
     def check_end_flag(self, own: Profile) -> None:
         """Refuse a column that could mark ends which the reading does not have."""
-        is_named = own.looks_like in ("terminated", "truncated") or has_word(own.name, ENDS)
-        is_named = is_named and own.looks_like not in ("action", "reward", "state")
-        is_reworded = has_word(own.name, f"{NEGATIONS}|{STARTS}")
+        is_named = names_an_end(own.name)
         has_other_meaning = own.looks_like not in (None, "episode", "period") or has_word(own.name, IDENTIFIERS)
-        if self.knows_every_end(is_named) or (has_other_meaning and not is_named) or (ends := own.end_marks) is None:
+        if self.knows_every_end(is_named) or (has_other_meaning and not is_named) or not own.end_marks.any():
             return
+        ends = own.end_marks
         if any(np.array_equal(ends, flags) for flags in self.flags_read) or (ends.all() and not is_named):
             return
         if self.columns.episode and not self.adds_to_episodes(own, ends, is_named):
             return
-        if is_reworded or not own.is_flag:
+        if has_word(own.name, f"{NEGATIONS}|{STARTS}") or not own.is_flag:
             problem = f"{self.sheet.name}: the column {own.name!r} may show where episodes end; add a column "
             advice = Message("'terminated' that is true there, or set it aside with ", Keyword("ignore"))
             raise ValueError(Message(problem, advice))
@@ -211,7 +226,7 @@ class Review:
             return own.looks_like in ("state", "place") and not is_vector and own.holds_labels and not own.is_fractional
         if own.looks_like in ("state", "place"):
             return own.looks_like == "state" or (own.n_distinct > 1 and "" not in own.texts)
-        if not own.holds_labels or own.is_function_of(self.periods):
+        if not own.holds_labels or own.is_function_of(self.periods) or self.is_a_score(own):
             return False
         is_bookkeeping = (
             own.looks_like not in (None, "action", "reward") or has_word(own.name, IDENTIFIERS) or not own.name
@@ -220,7 +235,7 @@ class Review:
             return True
         # The name suggests something else than a state, and the values have to agree with it.
         is_of_episode = not own.varies_within_episodes and not self.begins.all()
-        if is_of_episode or own.is_function_of(self.joint_actions) or self.adds_up_rewards(own):
+        if is_of_episode or own.is_function_of(self.joint_actions):
             return False
         return not is_bookkeeping or own.bears_on(self.rewards, combined([self.periods, self.joint_actions]))
 
@@ -237,16 +252,16 @@ class Review:
     def rewards(self) -> Floats:
         return read_rewards(self.sheet, self.columns.by_agent.rewards, self.decimal).reshape(len(self.begins), -1)
 
-    def adds_up_rewards(self, own: Profile) -> bool:
-        """Return whether a column holds an agent's rewards or their sum, or an episode's total of those so far."""
-        top = first_rows(self.sheet, own.index, 1)
-        if not (is_number(top) or is_text(top)):
-            return False
-        numbers = read_numbers(self.sheet, own.index, self.decimal)[:: self.order.width]
-        rises = numbers - np.where(self.begins, 0, np.roll(numbers, 1))
+    def is_a_score(self, own: Profile) -> bool:
+        """Return whether a column repeats or adds up the rewards of an agent, or of all.
+
+        A total that holds a step's own reward is not known when the agents act. One without it could be their state.
+        """
         for paid in (*self.rewards.T, self.rewards.sum(1)):
-            paid_before = np.where(self.begins, 0, np.roll(paid, 1))
-            if np.allclose(numbers, paid) or np.allclose(rises, paid) or np.allclose(rises, paid_before):
+            is_total_before = own.adds_up(np.roll(paid, 1))
+            if own.adds_up(paid) and not is_total_before:
+                return True
+            if own.looks_like and (is_total_before or np.allclose(own.numbers, paid)):
                 return True
         return False
 

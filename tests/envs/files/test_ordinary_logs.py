@@ -345,3 +345,67 @@ def test_a_declaration_gives_way_to_edits_of_the_table():
     frame = EXPECTED.to_frame().to_pandas().replace({"action_ann": {"C": "keep", "D": "take"}})
     frame = frame.rename(columns={"action_bob": "action_cy", "reward_bob": "reward_cy"}).assign(state="one")
     assert Dataset.load(frame).labels == Labels(["ann", "cy"], ["one"], [["keep", "take"], "CD"])
+
+
+@pytest.mark.parametrize(
+    ("name", "going_on", "ending"),
+    [
+        ("is_terminal_state", "False", "True"),
+        ("isFinalState", "0.0", "1.0"),
+        ("is_done", "", "x"),
+        ("finished", "FALSCH", "WAHR"),
+        ("episode_done", "tensor(False)", "tensor(True)"),
+    ],
+)
+def test_an_end_flag_is_named_however_its_values_are_written(tmp_path, name, going_on, ending):
+    text = DONE.replace("done", name).replace("False", going_on).replace("True", ending)
+    with pytest.raises(ValueError, match=f"the column '{name}' may"):
+        Dataset.load(saved(tmp_path, text))
+
+
+def test_a_state_that_is_blank_at_the_start_is_asked_about(bonnie_clyde_frame):
+    frame = bonnie_clyde_frame.rename(columns={"state": "history"})
+    assert advice(frame.assign(history=frame.history.where(frame.period > 0))) == {"state": "history"}
+
+
+@pytest.mark.parametrize("name", ["total", "balance", "running_score", "reward_sum"])
+def test_a_running_score_is_carried_along_wherever_it_starts(bonnie_clyde_frame, name):
+    frame = bonnie_clyde_frame.drop(columns="state")
+    for score in (frame.reward_player_0.cumsum(), 100 + frame.groupby("episode").reward_player_1.cumsum()):
+        assert Dataset.load(frame.assign(**{name: score})).n_states == 1
+
+
+def test_notes_are_no_states_where_only_some_cells_have_random_rewards():
+    rng = np.random.default_rng(0)
+    action = np.arange(200) % 20 // 19
+    frame = pd.DataFrame({"episode": range(200), "action": action, "reward": action * rng.normal(size=200)})
+    for _ in range(10):
+        assert Dataset.load(frame.assign(notes=rng.choice(["ok", "late", "slow"], 200))).n_states == 1
+
+
+def test_notes_and_times_in_a_short_log_are_no_states():
+    frame = pd.DataFrame({"episode": range(4), "action": 0, "reward": [1, 5, 1, 5]})
+    assert Dataset.load(frame.assign(notes=["ok", "late"] * 2, state_time=[0.1, 0.4, 0.5, 0.9])).n_states == 1
+
+
+@pytest.mark.parametrize(
+    ("played", "other"),
+    [
+        ("action_taken", "action_greedy"),
+        ("action_raw", "action_clipped"),
+        ("action_chosen", "action_correct"),
+        ("actions", "action_suggested"),
+    ],
+)
+def test_an_action_that_was_not_played_is_neither_the_action_nor_an_agent(played, other):
+    frame = pd.DataFrame({"episode": range(6), played: [0, 1, 2] * 2, other: [0, 0, 1] * 2, "reward": 1})
+    assert Dataset.load(frame, **advice(frame)).actions.ravel().tolist() == [0, 1, 2] * 2
+
+
+def test_a_one_hot_action_is_not_a_team():
+    frame = pd.get_dummies(
+        pd.DataFrame({"episode": range(6), "action": [0, 1, 2] * 2, "reward": 1}), columns=["action"]
+    )
+    with pytest.raises(ValueError, match="may be one one-hot action"):
+        Dataset.load(frame)
+    assert Dataset.load(frame, agents=[0, 1, 2]).n_agents == 3
