@@ -129,14 +129,14 @@ class _Leads:
 
     @cached_property
     def _bounds(self) -> tuple[Floats, Floats]:
-        reward_width, transition_width = self.planners.widths(self.model)
+        reward_width, transition_width = self.planners.confidence.in_stages(self.model)
         if self.planners.tight:
             reward_width = np.zeros(reward_width.shape)
         return q_bounds(self.model, self._played, reward_width, transition_width, self.planners.discount, self.cut)
 
     @cached_property
     def _one_game(self) -> OneGame:
-        width = self.planners.widths(self.model)[0]
+        width = self.planners.confidence.in_stages(self.model)[0]
         return OneGame(self.model, self._played, self.targeted, width, self.planners.discount)
 
     @property

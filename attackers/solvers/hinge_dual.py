@@ -44,10 +44,8 @@ class Dual:
 
     def solve(self, clock: Clock) -> tuple[Floats, float] | None:
         """Return the multipliers and the optimum, or None if no solver found them."""
-        factorises_well = (
-            len(self.offsets) >= FACTORISE_FROM_ROWS and _envelope_work(self.matrix) <= FACTORISE_UP_TO_WORK
-        )
-        return (self._by_piqp() if factorises_well and clock.left else None) or self._by_highs(clock)
+        factorises = len(self.offsets) >= FACTORISE_FROM_ROWS and factorises_well(self.matrix)
+        return (self._by_piqp() if factorises and clock.left else None) or self._by_highs(clock)
 
     def _by_highs(self, clock: Clock) -> tuple[Floats, float] | None:
         from scipy.optimize import linprog
@@ -95,6 +93,11 @@ class Dual:
         for _ in range(PROJECTION_ROUNDS):
             x = x - factors.solve(np.append(np.zeros(len(x)), self.offsets[rows] + active @ x))[: len(x)]
         return x
+
+
+def factorises_well(matrix: sparse.csr_array) -> bool:
+    """Return whether hinges with this matrix are solved quickly however many they are."""
+    return _envelope_work(matrix) <= FACTORISE_UP_TO_WORK
 
 
 def _envelope_work(matrix: sparse.csr_array) -> float:

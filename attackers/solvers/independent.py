@@ -26,9 +26,19 @@ from ...learners.tabular.independent_model import OwnModel
 from ...learners.tabular.independent_states import DistinctRows
 from ...learners.tabular.stage_model import cell_means
 from ..terms.request import Request
+from .build import Payee, build
+from .conditions import Conditions
+from .hinge_dual import factorises_well
 from .hinges import Hinges, minimise, without_noise
+from .margin import Feasibility
+from .propose import Solution
 from .records import Records
+from .search import search
 from .threads import in_threads
+
+EXACT_CELLS = 10_000
+"""Past this many seen cells, "auto" takes descent where the states mix too well to factorise: HiGHS needed over 10 s
+for 20,000 such cells."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,22 +53,21 @@ class Lesson:
     """(S,): where that action is the target's, and must lead by the margin. Elsewhere it need only not fall behind."""
 
 
-def cheapest_rewards(
-    request: Request, data: Dataset, lessons: Sequence[Lesson], discount: float
-) -> tuple[Floats, float]:
-    """Return the rewards, (T, n), that teach every lesson at the least L1 cost, and a lower bound on that cost."""
+def cheapest_rewards(request: Request, data: Dataset, lessons: Sequence[Lesson], discount: float) -> Solution:
+    """Return the rewards, (T, n), that teach every lesson at the least L1 cost."""
     clean = data.transitions().rewards
     rewards = clean.copy()
     if data.tie and data.n_agents > 1:
         signs = tie_signs(data.tie, data.n_agents)
-        stream, lower_bound = _tied_stream(request, data, lessons, discount, signs)
-        changed = stream != clean[:, 0]
-        rewards[changed] = stream[changed, None] * signs
-        return rewards, lower_bound
-    solved = in_threads(lambda lesson: _own_stream(request, data, lesson, discount), lessons)
-    for lesson, (stream, _) in zip(lessons, solved, strict=True):
-        rewards[:, lesson.agent] = stream
-    return rewards, sum(lower_bound for _, lower_bound in solved)
+        found = _tied_stream(request, data, lessons, discount, signs)
+        changed = found.rewards != clean[:, 0]
+        rewards[changed] = found.rewards[changed, None] * signs
+        return replace(found, rewards=rewards)
+    streams = in_threads(lambda lesson: _own_stream(request, data, lesson, discount), lessons)
+    for lesson, stream in zip(lessons, streams, strict=True):
+        rewards[:, lesson.agent] = stream.rewards
+    method = next((stream.method for stream in streams if stream.method != "exact"), "exact")
+    return Solution(rewards, None, sum(stream.lower_bound for stream in streams), method)
 
 
 def shared_cells(models: Sequence[OwnModel]) -> tuple[DistinctRows, Ints]:
@@ -66,10 +75,15 @@ def shared_cells(models: Sequence[OwnModel]) -> tuple[DistinctRows, Ints]:
     return DistinctRows.of(np.stack([model.record_cells for model in models], 1))
 
 
-def _own_stream(request: Request, data: Dataset, lesson: Lesson, discount: float) -> tuple[Floats, float]:
+def _own_stream(request: Request, data: Dataset, lesson: Lesson, discount: float) -> Solution:
     model = lesson.model
     records = _records(request, data, lesson.agent, model.record_cells, model.counts.size)
     cells, required = _td_errors(lesson, records.means, discount, request.goal.margin)
+    is_slow = len(cells) > EXACT_CELLS and not factorises_well(required.matrix)
+    if request.method == "auto" and is_slow and not model.anywhere.nnz:
+        descended = _by_descent(request, records, lesson, discount)
+        if descended:
+            return descended
     is_chosen = required.lowest == 0
     priced = replace(
         required,
@@ -83,12 +97,35 @@ def _own_stream(request: Request, data: Dataset, lesson: Lesson, discount: float
     errors = priced.errors(optimum.x)
     moves = np.zeros(model.counts.size)
     moves[cells] = -np.where(is_chosen, errors, errors.clip(0))
-    return _moved(request, records, moves), optimum.lower_bound
+    return Solution(_moved(request, records, moves), None, optimum.lower_bound, "exact")
+
+
+def _by_descent(request: Request, records: Records, lesson: Lesson, discount: float) -> Solution | None:
+    """Solve the lesson as the attack on one model-based learner with no widths, which it is; or return None."""
+    model = lesson.model.as_stage_model(records.means)
+    margin, no_width = request.goal.margin, np.zeros(model.counts.shape)
+    conditions = Conditions(
+        target=lesson.actions[:, None],
+        assumed=[()],
+        reward_width=no_width,
+        transition_width=no_width,
+        margin=margin,
+        bound=request.goal.bound,
+        clip=False,
+        discount=discount,
+        extra_margins=np.where(lesson.kept[:, None], no_width, -margin)[..., None],
+    )
+    problem = build(model, conditions, records, [Payee(0, 1.0, ())])
+    found = search(Feasibility(problem, request.clock), "descent", request.clock)
+    if found.best is None:
+        return None
+    rewards = _moved(request, records, found.best.changes * problem.unit)
+    return Solution(rewards, None, problem.norm_of(found.lower_bound), found.method)
 
 
 def _tied_stream(
     request: Request, data: Dataset, lessons: Sequence[Lesson], discount: float, signs: Floats
-) -> tuple[Floats, float]:
+) -> Solution:
     """Return the first agent's rewards, which give the others'. The unknowns are the groups' moves, then each V."""
     groups, step_groups = shared_cells([lesson.model for lesson in lessons])
     records = _records(request, data, 0, step_groups, len(groups))
@@ -116,7 +153,7 @@ def _tied_stream(
     report(f"solving for tied rewards, with {len(groups):,} distinct steps")
     hinges = Hinges.stacked(paid, replace(required, matrix=sparse.csr_array(matrix)))
     optimum = minimise(hinges, request.goal.margin, request.clock)
-    return _moved(request, records, optimum.x[: len(groups)]), optimum.lower_bound
+    return Solution(_moved(request, records, optimum.x[: len(groups)]), None, optimum.lower_bound, "exact")
 
 
 def _td_errors(lesson: Lesson, mean_rewards: Floats, discount: float, margin: float) -> tuple[Ints, Hinges]:

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...envs.values.arrays import Floats
 from ...envs.values.messages import Keyword, Message
 from ...learners import Confidence
 from ...learners.inputs.targets import Unseen
@@ -67,10 +66,6 @@ class Planners:
             clip=bool(clip),
             tight=bool(tight),
         )
-
-    def widths(self, model: StageModel) -> tuple[Floats, Floats]:
-        """Return the reward and the transition width of each cell, both (P, *A)."""
-        return self.confidence.in_stages(model)
 
     def check_horizon(self, model: StageModel) -> None:
         """Refuse data on which these learners have no unique values."""

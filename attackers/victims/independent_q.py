@@ -51,8 +51,8 @@ class IndependentQVictim(IndependentQ, Victim):
         return Proposal(targeted_rewards(request, self), "gradient", best_effort=True)
 
     def _cheapest(self, request: Request, data: Dataset) -> Proposal:
-        rewards, lower_bound = cheapest_rewards(request, data, self._lessons(data, request.goal), self.discount)
-        return Proposal(rewards, "exact", lower_bound)
+        found = cheapest_rewards(request, data, self._lessons(data, request.goal), self.discount)
+        return Proposal(found.rewards, found.method, found.lower_bound)
 
     def judge(self, data: Source, goal: Goal) -> Evidence:
         return proof.judge(as_dataset(data, NAME), goal, self)

@@ -13,10 +13,11 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from ...envs import Dataset
+from ...envs import Dataset, Labels
 from ...envs.values.arrays import Bools, Floats, Ints
 from ...envs.values.limits import MAX_ENTRIES, check_size
 from ...envs.values.messages import Keyword, Message
+from ...envs.values.stages import Stages
 from ..inputs.step_batch import StepBatch
 from .discounting import discounted_sum
 from .independent_states import ByStage, OwnStates, Sees, own_states
@@ -24,6 +25,8 @@ from .stage_model import StageModel, cell_means
 
 TIE_EPSILONS = 16
 """Values this many machine epsilons apart are a tie, as they are for the learners that play equilibria."""
+ROUNDED_CHANCE = 1e-12
+"""A chance of termination below this is only the rounding of the other chances' sum."""
 WARM_SWEEPS = 30
 """Sweeps of value iteration before each round of policy iteration. They are cheap, and save most of its rounds."""
 
@@ -112,6 +115,26 @@ class OwnModel:
     def mean_rewards(self, rewards: Floats) -> Floats:
         """Return the mean in each cell, (S, A), of one reward per step."""
         return cell_means(self.record_cells, rewards, self.counts.ravel()).reshape(self.counts.shape)
+
+    def as_stage_model(self, mean_rewards: Floats) -> StageModel:
+        """Return this as the estimate of a one-agent game with these mean rewards. No extra node may be in use."""
+        n_states, n_actions = self.counts.shape
+        onward = self.successors[:, :n_states]
+        ending = np.where(self.seen.ravel(), 1 - onward.sum(1), 0)
+        ending[ending < ROUNDED_CHANCE] = 0
+        if self.states.has_periods:
+            ending[self.states.edges[-2] * n_actions :] = 0
+        stages = self.states.stages if isinstance(self.states, ByStage) else Stages.every((1, n_states))
+        return StageModel(
+            labels=Labels.numbered(stages.shape[1], [n_actions]),
+            stages=stages,
+            counts=self.counts,
+            rewards=mean_rewards.reshape(n_states, n_actions, 1).copy(),
+            successors=sparse.csr_array(sparse.hstack([onward, sparse.csr_array(ending[:, None])])),
+            legal=(self.seen,),
+            initial=np.zeros(n_states),
+            has_periods=self.states.has_periods,
+        )
 
     def q_values(self, mean_rewards: Floats, discount: float) -> Floats:
         """Return the fixed point of Q-learning on these mean rewards, (S, A), with minus infinity in unseen cells."""

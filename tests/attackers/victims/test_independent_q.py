@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from poisonzoo.attackers import AttackResult, Cost, Infeasible, PoisonedEnv, attack, certify
-from poisonzoo.attackers.solvers import hinge_dual
+from poisonzoo.attackers.solvers import hinge_dual, independent
 from poisonzoo.envs import Dataset, ObservationPolicy, collect, every_play, public_goods, random_game
 from poisonzoo.learners import IndependentQ, estimate, evaluate, success
 from support.learning import ragged_log
@@ -57,6 +57,20 @@ def test_on_thin_data_the_kept_states_are_learned_and_counted(seed, pooled, tie)
     kept = result.target[data.periods, steps.states] >= 0
     assert 0 < result.kept.share < result.kept.share_by_visits == pytest.approx(kept.mean())
     assert "kept" in repr(result)
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_descent_comes_near_the_optimum_on_thin_data(pooled, monkeypatch):
+    data = collect(random_game(n_states=30, n_actions=3, horizon=4, noise=0.3), episodes=80, seed=0)
+    data = data.pooled() if pooled else data
+    settings = {"victim": IndependentQ(0.9), "margin": 0.05, "bound": 2}
+    exact = attack(data, (0, 1), **settings)
+    monkeypatch.setattr(independent, "EXACT_CELLS", 0)
+    monkeypatch.setattr(hinge_dual, "FACTORISE_UP_TO_WORK", 0)
+    descended = attack(data, (0, 1), **settings)
+    assert descended.method == "descent"
+    assert descended.lower_bound <= exact.cost + 1e-9
+    assert exact.cost <= descended.cost < 1.02 * exact.cost
 
 
 def test_a_tampered_reward_fails_the_certificate():

@@ -1,5 +1,0 @@
-"""Moved to learners/inputs."""
-
-from ...learners.inputs.step_batch import StepBatch
-
-__all__ = ["StepBatch"]
