@@ -105,4 +105,4 @@ def _table_rule(seed: int) -> tuple[float, str]:
 
 
 def _episode_ends() -> Bools:
-    return np.arange(1, MILLION + 1) % EPISODE_STEPS == 0
+    return np.tile(np.arange(EPISODE_STEPS) == EPISODE_STEPS - 1, MILLION // EPISODE_STEPS)
