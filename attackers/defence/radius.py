@@ -28,10 +28,13 @@ from ...learners.tabular.occupancy import Chain, Moves
 from ...learners.tabular.planning import plan_stages
 from ...learners.tabular.stage_model import StageModel, stage_model
 from .gaps import Gaps, action_gaps, played_cells
+from .rate_limits import limits_with_periods, limits_without_periods
 
 BATCH = 200_000
 """Slopes handled at once, unless that would be fewer than `LEAST_BATCH` gaps."""
 LEAST_BATCH = 8
+FIRST_GROUPS = 16
+"""Of `limits_without_periods`. At a discount of 0.9 that is usually enough."""
 MAX_DOUBLINGS = 48
 """Of the overshoot that survives rounding. That is enough to get from the precision of float64 to any other."""
 
@@ -120,45 +123,32 @@ class _Knapsacks:
         self.chain = Chain(Moves.of_cells(model, played), discount)
 
     def cheapest(self) -> tuple[float, int]:
-        """Return the least cost and its gap, trying gaps in order of a lower bound until it rules out the rest."""
-        lower_bounds = self.gaps.size / self._rate_limits()
-        order = np.argsort(lower_bounds)
-        batch = max(BATCH // len(self.played), LEAST_BATCH)
-        best = (math.inf, -1)
-        for start in range(0, len(order), batch):
-            some = order[start : start + batch]
-            if lower_bounds[some[0]] >= best[0] * (1 - ROUNDING):
-                break
-            costs = np.abs(self._spending(some, self.gaps.size[some], *self._items(some))).sum(1)
-            best = min(best, (float(costs.min()), int(some[costs.argmin()])))
-        return best
+        """Return the least cost and its gap, trying gaps in order of a lower bound until it rules out the rest.
 
-    def _rate_limits(self) -> Floats:
-        """Return a number for each gap that none of its items' rates exceeds.
-
-        A slope is a difference of two numbers of visits, so it is no larger than one of them. A rarely logged cell
-        therefore loosens the limit only of the gaps that are likely to lead to it.
+        Without periods, each round tightens the bounds with twice as many groups, while that is cheaper than trying
+        the gaps that are left: a group and a gap each take one linear solve.
         """
-        from_stage = self._best_rates_from_stages()
-        limits = []
-        for cells in (self.gaps.chosen, self.gaps.rival):
-            now = 1 / self.counts[cells]
-            later = self.discount * Moves.of_cells(self.model, cells).expected(from_stage)
-            limits.append(np.maximum(now, later) if self.model.has_periods else now + later)
-        return np.asarray(np.maximum(*limits))
-
-    def _best_rates_from_stages(self) -> Floats:
-        """Return, for play from each stage, a limit on any one played cell's discounted visits over its count."""
-        model = self.model
-        rates = 1 / self.counts[self.played]
-        if not model.has_periods:
-            return self.chain.stationary_values(rates[:, None])[:, 0]
-        for period in reversed(range(model.horizon - 1)):
-            now = model.stages.of_period(period)
-            onward = rates[model.following(period)]
-            later = self.chain.of_period(period) @ onward + self.chain.moves.to_each[now] * onward.sum()
-            rates[now] = np.maximum(rates[now], self.discount * later)
-        return rates
+        gaps = self.gaps
+        has_periods = self.model.has_periods
+        batch = max(BATCH // len(self.played), LEAST_BATCH)
+        limits = limits_with_periods(self.chain, self.played, gaps) if has_periods else np.full(len(gaps), np.inf)
+        n_groups = FIRST_GROUPS
+        best = (math.inf, -1)
+        in_doubt = np.ones(len(gaps), bool)
+        while in_doubt.any():
+            n_tried = batch
+            if not has_periods and in_doubt.sum() > 2 * n_groups:
+                tighter = limits_without_periods(self.chain, self.played, gaps.only(in_doubt), n_groups, batch)
+                limits[in_doubt] = np.minimum(limits[in_doubt], tighter)
+                n_groups *= 2
+                n_tried = LEAST_BATCH
+            lower_bounds = gaps.size / limits
+            some = np.flatnonzero(in_doubt)[np.argsort(lower_bounds[in_doubt])[:n_tried]]
+            costs = np.abs(self._spending(some, gaps.size[some], *self._items(some))).sum(1)
+            best = min(best, (float(costs.min()), int(some[costs.argmin()])))
+            in_doubt[some] = False
+            in_doubt &= lower_bounds < best[0] * (1 - ROUNDING)
+        return best
 
     def _items(self, some: Ints) -> tuple[Ints, Floats]:
         """Return the items' cells, and the slopes of some gaps in their means, both (gaps, P + 1)."""

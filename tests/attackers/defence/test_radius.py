@@ -5,9 +5,14 @@ import pytest
 from scipy.optimize import linprog
 
 from poisonzoo.attackers import radius
+from poisonzoo.attackers.defence.gaps import action_gaps, played_cells
+from poisonzoo.attackers.defence.rate_limits import limits_with_periods, limits_without_periods
 from poisonzoo.envs import Dataset, bonnie_clyde, matrix_game
+from poisonzoo.learners.tabular.planning import plan_stages
+from poisonzoo.learners.tabular.stage_model import stage_model
 from support.learning import one_stage, ragged_log, unilateral_leads
 
+MODULE = sys.modules["poisonzoo.attackers.defence.radius"]
 KINDS = {
     "two agents": ({"n_actions": (2, 2)}, 1.0),
     "three, discounted": ({"n_actions": (2, 1, 2)}, 0.7),
@@ -111,27 +116,75 @@ def test_rewards_beyond_the_bound_are_refused():
         radius(one_stage([[1], [2]]), bound=1.5)
 
 
+def exhaustive_radius(monkeypatch, data, **options):
+    """The radius when no gap is skipped."""
+    with monkeypatch.context() as patch:
+        patch.setattr(MODULE, "BATCH", 10**9)
+        patch.setattr(MODULE, "FIRST_GROUPS", 10**9)
+        return radius(data, **options).radius
+
+
+def record_tried_gaps(monkeypatch):
+    tried = []
+    items = MODULE._Knapsacks._items
+    monkeypatch.setattr(MODULE._Knapsacks, "_items", lambda own, some: tried.extend(some) or items(own, some))
+    return tried
+
+
 @pytest.mark.parametrize("pooled", [False, True])
 def test_one_thin_state_does_not_make_every_gap_a_candidate(monkeypatch, pooled):
-    module = sys.modules["poisonzoo.attackers.defence.radius"]
     rng = np.random.default_rng(0)
     states = rng.integers(60, size=(12_000, 3))
     states[0, 1] = 60
     data = Dataset(states, rng.integers(2, size=(12_000, 3, 1)), rng.normal(size=(12_000, 3, 1)))
     data = data.pooled() if pooled else data
-    exhaustive = radius(data, discount=0.5).radius  # One batch holds all its gaps.
-    solved, items = [], module._Knapsacks._items
-    monkeypatch.setattr(module._Knapsacks, "_items", lambda own, some: solved.extend(some) or items(own, some))
-    monkeypatch.setattr(module, "BATCH", 1)
+    exhaustive = exhaustive_radius(monkeypatch, data, discount=0.5)
+    tried = record_tried_gaps(monkeypatch)
+    monkeypatch.setattr(MODULE, "BATCH", 1)
     assert radius(data, discount=0.5).radius == pytest.approx(exhaustive, rel=1e-12)
-    assert len(solved) <= 2 * module.LEAST_BATCH
+    assert len(tried) <= 2 * MODULE.LEAST_BATCH
+
+
+@pytest.mark.parametrize("kind", ["uneven counts", "even counts", "a hub"])
+def test_equal_gaps_without_periods_are_not_all_tried(monkeypatch, kind):
+    rng = np.random.default_rng(0)
+    n_states = 200
+    n_cells = 4 * n_states
+    cells = np.repeat(np.arange(n_cells), rng.integers(10, 30, n_cells) if kind == "uneven counts" else 20)
+    successors = rng.integers(n_states, size=(n_cells, 5))
+    if kind == "a hub":
+        successors[:, :2] = 0
+    next_states = successors[cells, np.arange(len(cells)) % 5]
+    states, actions = np.divmod(cells, 4)
+    data = Dataset.from_transitions(states, actions[:, None], -0.1 * (actions[:, None] > 0), next_states)
+    exhaustive = exhaustive_radius(monkeypatch, data, discount=0.9)
+    tried = record_tried_gaps(monkeypatch)
+    assert radius(data, discount=0.9).radius == pytest.approx(exhaustive, rel=1e-12)
+    assert len(tried) <= n_states / 2
+
+
+@pytest.mark.parametrize("n_groups", [None, 1, 4, 16])
+def test_no_rate_exceeds_its_limit(n_groups):
+    for seed in range(25):
+        data = ragged_log(seed, n_actions=(3,), n_states=8, episodes=40)
+        model = stage_model(data.pooled() if n_groups else data)
+        learned = plan_stages(model, model.rewards, 0.9)
+        played = played_cells(learned)
+        gaps = action_gaps(model, learned.stage_q, played, played)
+        knapsacks = MODULE._Knapsacks(model, played, gaps, np.inf, 0.9)
+        cells, slopes = knapsacks._items(np.arange(len(gaps)))
+        if n_groups:
+            limits = limits_without_periods(knapsacks.chain, played, gaps, n_groups, batch=3)
+        else:
+            limits = limits_with_periods(knapsacks.chain, played, gaps)
+        assert np.all(np.abs(slopes) / model.counts.ravel()[cells] <= limits[:, None] + 1e-12)
 
 
 @pytest.mark.parametrize("pooled", [False, True])
 def test_skipping_gaps_never_misses_the_cheapest(monkeypatch, pooled):
     logs = [ragged_log(seed, n_actions=(3,), n_states=4, episodes=40) for seed in range(25)]
     logs = [data.pooled() if pooled else data for data in logs]
-    exhaustive = [radius(data, discount=0.9).radius for data in logs]
-    for name in ("BATCH", "LEAST_BATCH"):
-        monkeypatch.setattr(sys.modules["poisonzoo.attackers.defence.radius"], name, 1)
+    exhaustive = [exhaustive_radius(monkeypatch, data, discount=0.9) for data in logs]
+    for name in ("BATCH", "LEAST_BATCH", "FIRST_GROUPS"):
+        monkeypatch.setattr(MODULE, name, 1)
     assert [radius(data, discount=0.9).radius for data in logs] == pytest.approx(exhaustive)
