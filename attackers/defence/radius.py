@@ -109,7 +109,7 @@ def _reason(model: StageModel, gaps: Gaps, gap: int) -> str:
 class _Knapsacks:
     """One knapsack per gap. Its items are the played cell of each stage, then the rival's cell.
 
-    An item's rate is how much of the gap it closes per unit of cost: the size of its slope over its count.
+    An item's rate is how much of the gap it closes per unit of cost, as in `rate_limits`.
     """
 
     def __init__(self, model: StageModel, played: Ints, gaps: Gaps, bound: float, discount: float) -> None:

@@ -22,7 +22,7 @@ def limits_with_periods(chain: Chain, played: Ints, gaps: Gaps) -> Floats:
     """
     model = chain.model
     counts = model.counts.ravel()
-    from_stage = 1 / counts[played]
+    from_stage = 1 / counts[played]  # It becomes a limit on any one cell's visits over its count, from each stage.
     for period in reversed(range(model.horizon - 1)):
         now = model.stages.of_period(period)
         onward = from_stage[model.following(period)]

@@ -101,8 +101,11 @@ class Chain:
 
     def stationary_values(self, rewards: Floats) -> Floats:
         """Return the discounted sum of `rewards` from each stage, both (P, k), in a model without periods."""
-        backward = DiscountedSums(self.moves.logged, self.discount)
-        return self._stationary(backward, rewards, self.moves.to_each, np.ones(len(rewards)))
+        return self._stationary(self._backward, rewards, self.moves.to_each, np.ones(len(rewards)))
+
+    @cached_property
+    def _backward(self) -> DiscountedSums:
+        return DiscountedSums(self.moves.logged, self.discount)
 
     @cached_property
     def _forward(self) -> DiscountedSums:

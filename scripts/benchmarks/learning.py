@@ -51,13 +51,15 @@ def growth(seed: int) -> list[Figure]:
     thin_state = partial(_radius_job, seed)
     five_players = partial(_five_player_job, seed)
     pooled = partial(_pooled_job, seed)
+    equal_gaps = partial(_equal_gaps_job, seed)
     modify = partial(_modify_job, seed)
     _, peak, _ = measured(_learn_from_thin_log, seed)
     return [
         _ratio("radius on 1,000 states, with one more that was visited once", thin_state(1), thin_state(0), 3),
         _ratio("MLE on 100 five-player stages, with 2% of the cells unseen", five_players(0.02), five_players(0), 3),
         _ratio("MLE without periods, ten times the states", pooled(20_000), pooled(2000), 15),
-        _ratio("modify_game, ten times the states", modify(200, 5), modify(20, 5), 15),
+        _ratio("radius without periods, equal leads, ten times the states", equal_gaps(10_000), equal_gaps(1000), 15),
+        _ratio("modify_game, from 20 states to 200", modify(200, 5), modify(20, 5), 15),
         _ratio("modify_game, ten times the periods", modify(20, 100), modify(20, 10), 15),
         Figure("MLE, evaluate and audit on 100,000 stages of one step each, peak memory", peak, "GiB", at_most=1),
     ]
@@ -93,6 +95,18 @@ def _pooled_job(seed: int, n_states: int) -> Callable[[], object]:
     return partial(
         MLE(0.9999).fit, Dataset.from_transitions(states, actions, rng.normal(size=actions.shape), next_states)
     )
+
+
+def _equal_gaps_job(seed: int, n_states: int) -> Callable[[], object]:
+    """Action 0 leads by the same margin everywhere, as after an attack, and each cell has five successors."""
+    rng = np.random.default_rng(seed)
+    states = rng.integers(n_states, size=80 * n_states)
+    actions = rng.integers(4, size=len(states))
+    successors = rng.integers(n_states, size=(n_states, 4, 5))
+    next_states = successors[states, actions, rng.integers(5, size=len(states))]
+    rewards = np.where(actions == 0, 0.1, 0)
+    data = Dataset.from_transitions(states, actions[:, None], rewards[:, None], next_states)
+    return partial(radius, data, discount=0.9)
 
 
 def _modify_job(seed: int, n_states: int, horizon: int) -> Callable[[], object]:
