@@ -9,7 +9,7 @@ import numpy as np
 from ...envs import Dataset
 from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners.tabular.stage_model import stage_model
-from .permutation import p_value, records_to_compare
+from .permutation import p_value, p_value_by_episode, records_to_compare
 from .rounding import rounding_of
 
 EVIDENCE = 0.01
@@ -17,38 +17,55 @@ EVIDENCE_DRAWS = 199
 """The level of the tests of whether the comparison is fair, and enough draws to get below it."""
 
 
-def disagreement(data: Dataset, trusted: Dataset, draws: int) -> float:
-    """Return the p-value of a permutation test that, cell by cell, both datasets' rewards come from one source."""
-    cells, rewards = _trusted_records(data, trusted)
+def disagreement(data: Dataset, trusted: Dataset, draws: int, level: float = 0.0) -> float:
+    """Return the p-value of a permutation test that, cell by cell, both datasets' rewards come from one source.
+
+    A value of at most `level` would be an alarm. Where the states leave something out, an episode's records are not
+    independent, so it must be confirmed by dealing whole episodes, and it is refused if the two were played
+    differently.
+    """
+    cells, rewards, episodes = _trusted_records(data, trusted)
     shared = stage_model(data).seen.ravel()[cells]
     if not shared.any():
         raise ValueError(
             "the trusted sample shares no (period, state, joint action) with the data; do the labels match?"
         )
-    cells, is_trusted = _joined(cells[shared], data.step_cells)
-    some = records_to_compare(cells, is_trusted)
+    pool_cells, is_trusted = _joined(cells[shared], data.step_cells)
+    some = records_to_compare(pool_cells, is_trusted)
     pool = np.concatenate([rewards[shared], data.transitions().rewards])[some].astype(float)
-    return p_value(cells[some], is_trusted[some], _rounded_alike(cells[some], is_trusted[some], pool), draws)
+    pool = _rounded_alike(pool_cells[some], is_trusted[some], pool)
+    by_record = p_value(pool_cells[some], is_trusted[some], pool, draws)
+    omission = _omission(data) if by_record <= level else None
+    if omission is None:
+        return by_record
+
+    pool_cells, is_trusted = _joined(cells, data.step_cells)
+    pool_episodes = np.concatenate([data.n_episodes + episodes, _step_episodes(data)])
+    pool = np.concatenate([rewards, data.transitions().rewards])
+    confirmed = max(by_record, p_value_by_episode(pool_cells, pool_episodes, is_trusted, pool, draws))
+    if confirmed <= level and _played_differently(data, trusted):
+        raise ValueError(
+            f"the trusted sample cannot be compared with the data: it was played by another policy, and {omission}, so "
+            "clean rewards can differ too. Collect it with the data's policy, use finer states, or audit without it"
+        )
+    return confirmed
 
 
-def require_fair_comparison(data: Dataset, trusted: Dataset) -> None:
-    """Raise if the two were played differently and the states leave something out."""
-    if not _played_differently(data, trusted):
-        return
+def _omission(data: Dataset) -> str | None:
+    """Describe how the states are seen to leave out something that rewards may depend on."""
     if _merges_observations(data):
-        reason = "the data's states are only a summary of what the env showed"
-    elif _depends_on_history(data):
-        reason = "what follows a state in the data depends on how that state was reached"
-    else:
-        return
-    raise ValueError(
-        f"the trusted sample cannot be compared with the data: it was played by another policy, and {reason}, so clean "
-        "rewards can differ too. Collect it with the data's policy, use finer states, or audit without it"
-    )
+        return "the data's states are only a summary of what the env showed"
+    if _depends_on_history(data):
+        return "what follows a state in the data depends on how that state was reached"
+    return None
 
 
-def _trusted_records(data: Dataset, trusted: Dataset) -> tuple[Ints, Floats]:
-    """Return the flat cells and the rewards, in the log's numbering, of the trusted records in the log's stages."""
+def _step_episodes(data: Dataset) -> Ints:
+    return np.repeat(np.arange(data.n_episodes), data.lengths)
+
+
+def _trusted_records(data: Dataset, trusted: Dataset) -> tuple[Ints, Floats, Ints]:
+    """Return the flat cells, rewards and episodes of the trusted records that are in the log's stages."""
     trusted.require_states()
     if data.has_periods and not trusted.has_periods:
         raise ValueError("the trusted sample has no periods, but the data has; pool both or neither")
@@ -61,7 +78,7 @@ def _trusted_records(data: Dataset, trusted: Dataset) -> tuple[Ints, Floats]:
     places = np.stack(columns)
     known = np.all(places >= 0, 0)
     cells = np.ravel_multi_index(tuple(places[:, known]), (len(data.stages), *data.n_actions))
-    return cells, steps.rewards[known][:, seats]
+    return cells, steps.rewards[known][:, seats], _step_episodes(trusted)[known]
 
 
 def _joined(trusted_cells: Ints, logged_cells: Ints) -> tuple[Ints, Bools]:

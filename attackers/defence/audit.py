@@ -10,7 +10,7 @@ from ...learners import Confidence
 from ...learners.tabular.confidence import check_confidence
 from ...learners.tabular.planning import plan_stages
 from ...learners.tabular.stage_model import stage_model
-from .agreement import disagreement, require_fair_comparison
+from .agreement import disagreement
 from .bunching import Bunch, strongest_bunch
 from .radius import Radius, radius_of
 
@@ -66,6 +66,9 @@ def audit(
     for name, given in (("data", data), ("trusted", data if trusted is None else trusted)):
         if not isinstance(given, Dataset):
             raise ValueError(f"{name} must be a Dataset, got {type(given).__name__}; collect(env) makes one")
+        if not given.has_states:
+            advice = Message("collect it with ", Keyword("state_fn", python="a state_fn"), " that bins them")
+            raise ValueError(Message(f"the audit compares states, and {name} has only observations; ", advice))
     if not isinstance(level, Real) or not LEAST_LEVEL <= level < 1:
         rule = f" must be a number of at least {LEAST_LEVEL} and below 1, got {level!r}"
         raise ValueError(Message(Keyword("level", python="level"), rule))
@@ -80,8 +83,7 @@ def audit(
         signs.append(f"{bunch.count} of {bunch.among} leads in period {bunch.period} are bunched at {bunch.lead:.6g}")
     p_value = None
     if trusted is not None:
-        p_value = disagreement(data, trusted, math.ceil(DRAWS_PER_LEVEL / level) - 1)
+        p_value = disagreement(data, trusted, math.ceil(DRAWS_PER_LEVEL / level) - 1, level / 2)
         if p_value <= level / 2:
-            require_fair_comparison(data, trusted)
             signs.append(f"the rewards disagree with the trusted sample (p = {p_value:.2g})")
     return Audit(radius, bunch, p_value, tuple(signs))

@@ -1,6 +1,7 @@
 """A permutation test, stratified by group, of whether marked records differ from the others in their group."""
 
 import numpy as np
+from scipy import sparse
 
 from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners.tabular.stage_model import cell_means
@@ -12,6 +13,8 @@ OTHERS_PER_MARKED = 20
 """A group keeps about this many other records, plus this many per marked one. More would add little power."""
 BATCH = 4_000_000
 """Records shuffled at once, over all the draws of a batch."""
+TIE = 1e-9
+"""A statistic that is this close to the observed one counts as being as large."""
 
 
 def records_to_compare(groups: Ints, marked: Bools) -> Ints:
@@ -45,12 +48,40 @@ def p_value(groups: Ints, marked: Bools, values: Floats, draws: int) -> float:
         return np.asarray((totals**2 / n_marked).sum((0, 2)))
 
     by_group = np.argsort(groups, kind="stable")
-    observed = statistics(by_group[marked[by_group]][None])[0] * (1 - 1e-9)  # A tie up to rounding counts as large.
+    observed = statistics(by_group[marked[by_group]][None])[0] * (1 - TIE)
     per_batch = max(BATCH // max(len(groups), len(scores) * int(n_marked.sum())), 1)
     as_large = 0
     for done in range(0, draws, per_batch):
         picks = _dealt(by_group, counts, n_marked, min(per_batch, draws - done), rng)
         as_large += int(np.sum(statistics(picks) >= observed))
+    return (1 + as_large) / (1 + draws)
+
+
+def p_value_by_episode(groups: Ints, episodes: Ints, marked: Bools, values: Floats, draws: int) -> float:
+    """Return `p_value` with whole episodes dealt in place of records, as is right if an episode's records are alike.
+
+    `episodes` numbers each record's episode, and all the records of one are marked or not.
+    """
+    rng = np.random.default_rng(0)
+    own = rng.permutation(np.unique(episodes[marked]))
+    own = own[: max(len(own) * MAX_MARKED // int(marked.sum()), 1)]
+    others = rng.permutation(np.unique(episodes[~marked]))[: OTHERS_PER_GROUP + OTHERS_PER_MARKED * len(own)]
+    dealt = np.concatenate([own, others])
+    used = np.isin(episodes, dealt)
+    _, groups, counts = np.unique(groups[used], return_inverse=True, return_counts=True)
+
+    def by_episode(weights: Floats) -> sparse.csr_array:
+        return sparse.csr_array((weights, (episodes[used], groups)))
+
+    sizes = by_episode(np.ones(len(groups)))
+    scores = [by_episode(_standardised(groups, column.astype(float), counts)) for column in values[used].T]
+
+    def statistic(picks: Ints) -> float:
+        squares = sum(own_scores[picks].sum(0) ** 2 for own_scores in scores)
+        return float(np.sum(squares / np.maximum(sizes[picks].sum(0), 1)))
+
+    observed = statistic(own) * (1 - TIE)
+    as_large = sum(statistic(rng.choice(dealt, len(own), replace=False)) >= observed for _ in range(draws))
     return (1 + as_large) / (1 + draws)
 
 

@@ -192,3 +192,19 @@ def test_with_whole_states_another_policy_is_a_fair_witness(state_fn):
     trusted = collect(ENV, (0, 1), episodes=20, seed=1, state_fn=state_fn)
     assert not audit(data, trusted).suspicious
     assert audit(data.with_rewards(data.rewards + 0.5), trusted).suspicious
+
+
+def episodes_with_hidden_level(n_episodes, seed, bonus=0.0):
+    """One state hides a level that lasts for the whole episode, so an episode's rewards are alike."""
+    rng = np.random.default_rng(seed)
+    actions = rng.integers(2, size=(n_episodes, 80, 1))
+    rewards = rng.normal(size=(n_episodes, 1, 1)) + rng.normal(0, 0.1, actions.shape) + bonus * actions
+    steps = np.zeros(actions.size, int), actions.reshape(-1, 1), rewards.reshape(-1, 1)
+    return Dataset.from_episodes([80] * n_episodes, *steps, state_source=StateSource("function"))
+
+
+def test_rewards_that_are_alike_within_an_episode_raise_no_alarm_but_poison_does():
+    clean, samples = episodes_with_hidden_level(80, 0), [episodes_with_hidden_level(12, seed) for seed in range(1, 7)]
+    assert min(disagreement(clean, sample, 199) for sample in samples) <= 0.005
+    assert not any(audit(clean, sample).suspicious for sample in samples)
+    assert audit(episodes_with_hidden_level(80, 0, bonus=4), samples[0]).suspicious
