@@ -27,7 +27,9 @@ def targeted_rewards(request: Request, learner: FittedQ | IndependentQ) -> Float
     steps = data.transitions()
     wanted = request.goal.target.at_steps
     rng = np.random.default_rng(request.seed)
-    search = Search(allowance, lookahead(data, learner.discount), TARGET_PARTS)
+    # If every reward with a target is frozen, others may still move its Q values.
+    n_rewards = allowance.sparing(wanted < 0).n_movable or allowance.n_movable
+    search = Search(allowance, n_rewards, lookahead(data, learner.discount), TARGET_PARTS)
     if not search.reach:
         return steps.rewards
     objectives = {}
@@ -45,7 +47,7 @@ def harmful_rewards(data: Dataset, learner: FittedQ | IndependentQ, allowance: A
     """
     steps = data.transitions()
     rng = np.random.default_rng(seed)
-    search = Search(allowance, lookahead(data, learner.discount), HARM_PARTS)
+    search = Search(allowance, allowance.n_movable, lookahead(data, learner.discount), HARM_PARTS)
     if not search.reach:
         return steps.rewards
     welfare = steps.rewards.mean(1)

@@ -18,6 +18,8 @@ HARM_TEMPERATURE = 1.0
 """As a multiple of the mean action gap. At 0.3, sabotage fitted the surrogate closely and harmed networks less."""
 COOLING = 0.2
 """Against an exact surrogate, the temperature falls to this share of its first value."""
+USEFUL_TEMPERATURES = 3.0
+"""A cell of a table moves no further than its rewards do, so each change must be enough to cross a wide gap."""
 HARM_SCALE = 3.0
 """In mean action gaps. With less, a small budget is wasted on the worst actions; with more, a large one stops at the
 second best."""
@@ -35,6 +37,11 @@ class Objective(ABC):
         self._moments = self._clean_moments.copy()
         self._backups = surrogate.backups(policy)
         self._cooling = 1.0
+
+    @property
+    def useful_change(self) -> float:
+        """The size below which changes should not be made merely to spread a total over more rewards."""
+        return USEFUL_TEMPERATURES * self._temperature if self._surrogate.is_exact else 0.0
 
     def add(self, steps: Ints, changes: Floats) -> None:
         """Take note that the rewards of these steps have changed by this much."""
@@ -124,6 +131,11 @@ class Merit(Objective):
         gaps = _gaps(self._q_values(welfare_moments), surrogate.allowed)
         self._stake = _mean(gaps, weights)
         self._tilts = gaps / (HARM_SCALE * self._stake or 1.0)
+
+    @property
+    def useful_change(self) -> float:
+        """A model that generalises is harmed most by large changes to its few most influential records."""
+        return super().useful_change if self._surrogate.is_exact else np.inf
 
     def _gradient(self, logits: Floats) -> Floats:
         per_visit = self._policy(logits) - self._policy(logits + self._tilts)

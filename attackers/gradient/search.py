@@ -22,7 +22,7 @@ FEW_RECORDS = 10
 """A budget of this many records is chosen from all steps. A larger one is chosen from a smaller pool, down to one part
 of the log, since a turn would otherwise spend everything on near copies of the one best record."""
 TOTAL_SPREAD = 0.15
-"""A total is divided among at least this share of the rewards, if the budget lets that many change."""
+"""A total is divided among this share of the rewards. Networks adopted targets best between 0.1 and 0.2."""
 MOST_POOLED_STEPS = 100_000
 """Unless one part of the log is more. It bounds the features that a turn computes."""
 
@@ -32,28 +32,39 @@ class Search:
 
     Args:
         allowance: What may be spent.
+        n_rewards: How many of the rewards the attack is about, such as those of the steps that have a target.
         lookahead: How many rewards add up to a return.
         parts: Into how many parts the budget is divided.
     """
 
-    def __init__(self, allowance: Allowance, lookahead: int, parts: int) -> None:
+    def __init__(self, allowance: Allowance, n_rewards: int, lookahead: int, parts: int) -> None:
         self._allowance = allowance
+        self._n_rewards = n_rewards
         self._parts = parts
         self._objectives: Mapping[int, Objective] = {}
         self._changes = np.zeros(allowance.clean.shape)
-        pieces = max(min(allowance.records, math.ceil(TOTAL_SPREAD * allowance.clean.size)), 1)
-        self._size = min(allowance.cap, allowance.total / pieces)
+        self._size = min(allowance.cap, allowance.total)
         if math.isinf(self._size):  # Then one change may as well outweigh the widest gap that returns can have.
             self._size = allowance.reward_range * lookahead
 
     @property
     def reach(self) -> float:
-        """The mean change per reward that the budget allows."""
-        return min(self._size * self._allowance.records, self._allowance.total) / self._changes.size
+        """The mean change that the budget allows per reward that the attack is about."""
+        if not self._n_rewards:
+            return 0.0
+        return min(self._size * self._allowance.records, self._allowance.total) / self._n_rewards
+
+    def _divide_total(self) -> None:
+        """Make the changes small enough to spread a total over many rewards, but not so small that they do nothing."""
+        allowance = self._allowance
+        pieces = min(math.ceil(TOTAL_SPREAD * self._n_rewards), allowance.records)
+        useful = max(objective.useful_change for objective in self._objectives.values())
+        self._size = min(self._size, max(allowance.total / pieces, min(useful, allowance.total / self._parts)))
 
     def run(self, objectives: Mapping[int, Objective], rng: np.random.Generator, clock: Clock) -> Floats:
         """Return the changes, (T, m). If the clock runs out, it stops once the whole budget has been spent."""
         self._objectives = objectives
+        self._divide_total()
         parts = self._parts
         n_turns = ROUNDS * parts
         n_steps = len(self._changes)

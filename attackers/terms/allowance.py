@@ -68,6 +68,11 @@ class Allowance:
         """The width of the interval that holds the clean rewards and zero, or 1 if they are all zero."""
         return float(self.clean.max(initial=0)) - float(self.clean.min(initial=0)) or 1.0
 
+    @property
+    def n_movable(self) -> int:
+        """How many rewards have any room to change."""
+        return int(np.count_nonzero((self.most_up > 0) | (self.most_down > 0)))
+
     def by_stream(self, by_agent: Floats) -> Floats:
         """Return one number per stream, (T, m), from one per agent. Tied agents' numbers are averaged."""
         return (by_agent * self.signs).mean(1, keepdims=True) if self.is_tied else by_agent

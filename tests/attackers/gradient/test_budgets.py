@@ -6,13 +6,11 @@ import numpy as np
 import pettingzoo
 import pytest
 
-from poisonzoo.attackers import AnyLearner, Budget, Cost, attack, certify
+from poisonzoo.attackers import AnyLearner, Budget, Cost, attack, certify, sabotage
 from poisonzoo.attackers.baselines import BASELINES, UNTARGETED
 from poisonzoo.attackers.gradient import surrogate
-from poisonzoo.attackers.sabotage import sabotage
-from poisonzoo.attackers.victims.fitted_q import FittedQVictim as FittedQ
 from poisonzoo.envs import Dataset, ObservationPolicy, collect
-from poisonzoo.learners import IndependentQ, evaluate
+from poisonzoo.learners import FittedQ, IndependentQ, evaluate
 
 STEPS = 25
 AGENTS = ("player_0", "player_1")
@@ -200,3 +198,10 @@ def test_what_each_baseline_changes():
 def test_bad_arguments_are_named(options, cause):
     with pytest.raises(ValueError, match=cause):
         sabotage(walks(), **{"victim": VICTIM, "budget": Budget(0.1)} | options)
+
+
+def test_a_small_total_is_concentrated_where_it_can_change_a_decision():
+    def after(budget):
+        return true_return(sabotage(walks(), victim=VICTIM, budget=budget).data)
+
+    assert after(Budget(cap=3, total=90)) < 1.5 * after(Budget(total=0))
