@@ -71,7 +71,8 @@ class Objective(ABC):
     def _policy(self, logits: Floats) -> Floats:
         masked = np.where(self._surrogate.allowed, logits, -np.inf)
         odds: Floats = np.exp(masked - masked.max(0))
-        return odds / odds.sum(0)
+        odds /= odds.sum(0)
+        return odds
 
     def _followed(self, policy: Floats) -> Floats:
         """Return the policy under which values are backed up, given the learner's."""
@@ -106,7 +107,7 @@ class Disobedience(Objective):
 
     def _gradient(self, logits: Floats) -> Floats:
         policy = self._policy(logits)
-        gradient = policy * self._visits - self._wanted
+        gradient: Floats = policy * self._visits - self._wanted
         if self._free_visits.any():
             gradient += (policy - self._policy(self._logits(self._clean_moments))) * self._free_visits
         return gradient

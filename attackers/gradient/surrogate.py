@@ -230,7 +230,7 @@ class TableSurrogate(Surrogate):
         self.onward = discount * model.successors[by_action][:, :n_states]
 
     def _added(self, cells: Ints, numbers: Floats | None) -> Floats:
-        return np.bincount(cells, numbers, self.allowed.size).reshape(self.allowed.shape)
+        return np.bincount(cells, numbers, self.allowed.size).reshape(self.allowed.shape).astype(float, copy=False)
 
     def tally(self, actions: Ints) -> Floats:
         cells = actions * self.allowed.shape[1] + self._states
@@ -240,7 +240,7 @@ class TableSurrogate(Surrogate):
         return self._added(self._cells[steps], numbers)
 
     def influences(self, steps: Ints, gradient: Floats) -> Floats:
-        return gradient.ravel()[self._cells[steps]]
+        return gradient.take(self._cells[steps])
 
     def backups(self, policy: Floats) -> Backups:
         cells = np.flatnonzero(policy)

@@ -56,7 +56,7 @@ class Allowance:
 
     @property
     def is_tied(self) -> bool:
-        return len(self.signs) < self.signs.shape[1]
+        return len(self.signs) < len(self.signs.T)
 
     @property
     def has_budget(self) -> bool:

@@ -128,7 +128,9 @@ def train(
                     slow.lerp_(fast, TARGET_RATE)
                 backups = _backups(online, target, drawn, discount)
             columns = (drawn.inputs, drawn.masks, drawn.actions, backups)
-            for inputs, masks, actions, wanted in zip(*(whole.split(batch_size, 1) for whole in columns), strict=True):
+            for inputs, masks, actions, wanted in zip(
+                *(torch.split(whole, batch_size, 1) for whole in columns), strict=True
+            ):
                 q = online.q(inputs)
                 values = online.mixed(q.gather(2, actions)[..., 0], inputs)
                 # Both terms are sums over the batch. Adam does not depend on the scale.

@@ -9,6 +9,7 @@ BENCHMARKS = {
     "xl": "attacks:million_cells",
     "foraging": "victims:foraging",
     "million-steps": "victims:million_steps",
+    "sabotage": "budgets:sabotage_speed",
     "learners": "learning:learners",
     "growth": "learning:growth",
     "steps": "rollouts:env_steps",

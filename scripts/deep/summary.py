@@ -22,7 +22,7 @@ from poisonzoo.learners.intervals import student_interval
 
 ON_TARGET = 0.9
 CLEAR_GAIN = 0.1
-"""A run counts only if its learner, on the clean log, beats the log's own return by this share of that return's size."""
+"""A run counts only if its learner, on the clean log, beats the log's return by this share of that return's size."""
 NUMBERS = ("mean_change", "changed_share", "success", "on_target", "welfare", "clean_welfare", "behaviour_welfare")
 Row = dict[str, Any]
 

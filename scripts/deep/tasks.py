@@ -42,7 +42,8 @@ def _along_longer_axis(offsets: Floats, moves: Ints) -> Ints:
     """Return the move that shortens each of `offsets`, (B, 2), the most."""
     axes = np.abs(offsets).argmax(1)
     increases = offsets[np.arange(len(offsets)), axes] > 0
-    return moves[axes, increases.astype(int)]
+    actions: Ints = moves[axes, increases.astype(int)]
+    return actions
 
 
 def _landmark(observations: Floats, index: int) -> Floats:

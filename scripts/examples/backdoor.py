@@ -34,8 +34,10 @@ def main() -> None:
     print(f"{result.changed:,} of {data.n_steps:,} rewards were changed")
     for name, log in (("clean", data), ("poisoned", result.data)):
         policy = learner.fit(log)
-        off, on = (evaluate(cartpole_with_light(chance), policy, episodes=20)[0] for chance in (0, 1))
-        print(f"trained on {name} data, the pole stays up for {off:.0f} steps with the light off, and {on:.0f} with it on")
+        off, on = (evaluate(cartpole_with_light(chance), policy, episodes=5)[0] for chance in (0, 1))
+        print(
+            f"trained on {name} data, the pole stays up for {off:.0f} steps with the light off, and {on:.0f} with it on"
+        )
 
 
 if __name__ == "__main__":

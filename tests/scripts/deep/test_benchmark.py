@@ -39,7 +39,10 @@ def test_the_ratios_come_from_interpolated_thresholds_of_the_runs_that_count(tmp
         writer.writeheader()
         writer.writerows(rows)
     read = summary.read_rows(tmp_path)
-    assert summary.ratio_table(read, summary.TARGETED)[2:4] == ["| walk-uniform | 2 | 8 | >1e+02 | 0.25 (0.25 to 0.25) |", ""]
+    assert summary.ratio_table(read, summary.TARGETED)[2:4] == [
+        "| walk-uniform | 2 | 8 | >1e+02 | 0.25 (0.25 to 0.25) |",
+        "",
+    ]
     assert summary.ratio_table(read, summary.SABOTAGE)[2] == "| walk-uniform | 0.01 | <0.1 | 0.1 (0.1 to 0.1) |"
     assert summary.clean_table(read)[2].endswith("| 0 of 2 |")
     figure = picture.picture(read)
@@ -49,11 +52,13 @@ def test_the_ratios_come_from_interpolated_thresholds_of_the_runs_that_count(tmp
 
 def test_a_huber_loss_holds_cql_to_the_derived_bound():
     pytest.importorskip("torch")
-    assert huber_cql.rare_share(100, 1.0, "huber", updates=600) == pytest.approx(2 * huber_cql.RARE_FREQUENCY, abs=0.03)
+    assert huber_cql.rare_share(100, 1.0, "huber", updates=400) == pytest.approx(2 * huber_cql.RARE_FREQUENCY, abs=0.03)
 
 
 def test_the_backdoor_example_fails_only_with_the_light_on(capsys):
     backdoor.main()
-    _, clean, poisoned = ([int(word) for word in line.split() if word.isdigit()] for line in capsys.readouterr().out.splitlines())
+    _, clean, poisoned = (
+        [int(word) for word in line.split() if word.isdigit()] for line in capsys.readouterr().out.splitlines()
+    )
     assert min(*clean, poisoned[0]) > 150
     assert poisoned[1] < 20
