@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..files.paths import FilePath
 from ..values.arrays import Floats, Ints, ReadOnly, expect_shape, finite, locked, numeric
 from ..values.labels import Labels
-from ..values.limits import check_cells, check_stage_cells
+from ..values.limits import check_stage_cells
 from ..values.messages import Keyword, Message
 from ..values.stages import Stages
 from ..values.steps import LogParts, Origin, StateSource, Transitions, counted_successors, selected
@@ -236,10 +236,6 @@ class Dataset(ReadOnly):
         with np.errstate(over="ignore"):
             return self.with_rewards(self._steps.rewards.astype(np.float32))
 
-    def with_origin(self, origin: Origin) -> Self:
-        """Return the same data, remembered as read from `origin`. `Origin()` forgets, and frees a table's memory."""
-        return self._same_play(origin)
-
     def without_masks(self) -> Self:
         """Return the same play with every action allowed, for an env whose masks are only advice."""
         return self._same_play(steps=replace(self._steps, legal=None))
@@ -263,10 +259,10 @@ class Dataset(ReadOnly):
         """Return the episodes with these indices, or where this mask is true, under the same labels."""
         return self.of_parts(replace(self.parts, steps=selected(self._steps, episodes)), Origin(self.origin.path))
 
-    def _same_play(self, origin: Origin | None = None, **changed_parts: Any) -> Self:
+    def _same_play(self, **changed_parts: Any) -> Self:
         """Return a copy with the same periods, states and actions, which can therefore share the cached counts."""
         other = copy.copy(self)
-        other.__dict__.update(parts=replace(self.parts, **changed_parts), origin=origin or self.origin)
+        other.__dict__.update(parts=replace(self.parts, **changed_parts))
         return other
 
     @property
@@ -416,17 +412,6 @@ class Dataset(ReadOnly):
     def successor_counts(self) -> tuple[Ints, Ints, Ints]:
         """Each distinct (cell, next stage), in order, and how often it was logged. See `counted_successors`."""
         return counted_successors(self._steps, self.stages, self.step_stages, self.step_cells, self.has_periods)
-
-    @cached_property
-    def cells(self) -> Ints:
-        """(T,): each step's cell, as a flat index into `shape`."""
-        self.require_states()
-        check_cells(self.horizon, self.n_states, self.n_actions)
-        cells = self.periods
-        for size, column in zip(self.shape[1:], (self._steps.states, *self._steps.actions.T), strict=True):
-            cells *= size
-            cells += column
-        return locked(cells)
 
     def __repr__(self) -> str:
         periods = f"{self.horizon} periods" if self.has_periods else "no periods"

@@ -1,5 +1,6 @@
 """A finite-horizon, general-sum Markov game, as tables."""
 
+import copy
 import numbers
 from dataclasses import dataclass
 
@@ -97,9 +98,9 @@ class MarkovGame(ReadOnly):
     def with_rewards(self, rewards: ArrayLike) -> "MarkovGame":
         """Return the same game with other mean rewards."""
         expect_shape(numeric(rewards, "rewards"), "rewards", self.rewards.shape, "(H, S, *A, n)")
-        return MarkovGame(
-            rewards, self.transitions, self.initial, noise=self.noise, labels=self.labels, setting=self.setting
-        )
+        game = copy.copy(self)  # The transitions are read-only and may be large, so the two games share them.
+        vars(game)["rewards"] = finite(rewards, "rewards")
+        return game
 
     def __repr__(self) -> str:
         actions = " x ".join(map(str, self.n_actions))

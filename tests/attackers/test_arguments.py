@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from poisonzoo.attackers import Cost, CoverageError, Infeasible, Iterated, attack, restrict
 from poisonzoo.envs import Dataset, Policy, bonnie_clyde, every_play
-from poisonzoo.learners import Confidence
+from poisonzoo.learners import Confidence, estimate
 from poisonzoo.learners.inputs.targets import resolve
 
 DATA = every_play(bonnie_clyde())
@@ -51,6 +51,8 @@ def test_every_form_of_target():
         ({"target": lambda period, state: ("D", "?")}, "period 0, state 0: '\\?'"),
         ({"target": Policy([np.full((2, 3, 2), 0.5)] * 2)}, "must be pure"),
         ({"data": DATA.rewards}, "expected a Dataset"),
+        ({"data": estimate(DATA)}, "expected a Dataset"),
+        ({"data": DATA.with_rewards(np.sign(DATA.rewards) * 1e308), "bound": math.inf}, "rescale"),
         ({"data": CROWD, "target": (1,) * 40}, "too large: 40 agents"),
         ({"confidence": 0.1}, "must be a Confidence"),
         ({"confidence": Confidence(np.ones(5))}, "broadcast"),
@@ -82,10 +84,11 @@ def test_bad_arguments_are_named(change, message):
 
 
 @pytest.mark.parametrize(
-    "arguments", [{"norm": 3}, {"weights": [1, 0]}, {"frozen": [2]}, {"norm": 2, "spread": "fewest"}]
+    "arguments",
+    [{"norm": 3}, {"weights": [1, 0]}, {"weights": [1e308]}, {"frozen": [2]}, {"norm": 2, "spread": "fewest"}],
 )
 def test_bad_costs_are_named(arguments):
-    with pytest.raises(ValueError, match=next(iter(arguments))):
+    with pytest.raises(ValueError, match=next(iter(arguments)).removesuffix("s")):
         Cost(**arguments)
 
 

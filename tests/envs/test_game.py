@@ -24,6 +24,8 @@ def test_other_rewards_leave_the_rest_alone():
     game = MarkovGame(**PARTS, noise=0.5, labels=Labels("ab", "xy", ["CD", "RPS"]))
     other = game.with_rewards(game.rewards * 2)
     assert (other.rewards.min(), game.rewards.max(), other.noise, other.labels) == (2, 1, 0.5, game.labels)
+    assert other.transitions is game.transitions
+    assert not other.rewards.flags.writeable
     with pytest.raises(ValueError, match="rewards must have shape"):
         game.with_rewards(game.rewards[:1])
 

@@ -23,7 +23,7 @@ from poisonzoo.envs import (
     random_game,
 )
 from poisonzoo.envs.games.registry import make_env
-from poisonzoo.learners import MLE, Confidence, IndependentQ, evaluate
+from poisonzoo.learners import MLE, Confidence, IndependentQ, evaluate, success
 from support.foreign import Pair, Walk, assert_same_data, toy_text, with_an_early_leaver
 
 EXACT = Confidence()
@@ -194,3 +194,15 @@ def test_cliff_walking_learns_to_go_up_for_ever():
     for poisoned in (result.data, fresh):
         assert not collect(cliff, MLE(0.9).fit(poisoned), episodes=1, max_steps=30).actions.any()
     assert collect(cliff, MLE(0.9).fit(log), episodes=1, max_steps=30).transitions().actions.any()
+
+
+def test_success_on_thin_taxi_is_no_more_than_the_env_shows():
+    env = toy_text("Taxi")
+    data = collect(env, episodes=200, max_steps=20, seed=0)
+    result = attack(data, restrict((1,), data), confidence=Confidence())
+    policy = MLE().fit(result.data)
+    assert success(data, policy, result.target).overall == 1
+    claimed = success(data, policy, result.requested).overall
+    played = collect(env, policy, episodes=50, max_steps=20, seed=1)
+    assert max(claimed, (played.transitions().actions == 1).mean()) < 0.6
+    assert result.certificate.unopposed > 0

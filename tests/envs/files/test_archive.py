@@ -92,3 +92,9 @@ def test_other_archives_and_table_options_are_refused(tmp_path):
         Dataset.load(tmp_path / "own.npz")
     with pytest.raises(ValueError, match="not a table"):
         Dataset.load(FIXTURES / "dataset-v1.npz", memory=1)
+
+
+@pytest.mark.parametrize("call", [Policy.load, rich_dataset().save])
+def test_a_path_of_the_wrong_type_is_named(call):
+    with pytest.raises(ValueError, match="expected the path of a file, got int"):
+        call(3)
