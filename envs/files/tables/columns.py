@@ -8,7 +8,7 @@ from ...values.labels import Label
 from ...values.messages import Keyword, Message, joined
 from .agent_columns import AgentColumns, find_agent_columns, given_names
 from .header import Header, as_option
-from .names import GROUPS, NEXT_FORMS, SPELLINGS, has_word
+from .names import GROUPS, NEXT_FORMS, SPELLINGS, USUAL_NAMES, folded, has_word
 from .observations import Vectors, find_observations
 from .sheet import UnclearTableError
 
@@ -117,7 +117,8 @@ def _missing(
     if "reward" in likely and len(likely["reward"]) != len(likely.get("action", likely["reward"])):
         likely["reward"] = likely["reward"][:1]
     if not episode:
-        likely["episode"] = header.resembling("episode", "group") or header.resembling("agent")[:1]
+        subjects = [name for name in header.resembling("agent") if folded(name) not in USUAL_NAMES["agent"]]
+        likely["episode"] = header.resembling("episode", "group") or subjects[:1]
     if period is None:
         likely["period"] = header.resembling("period")[:1]
     if not state and header.options.memory is None and not header.family("obs"):

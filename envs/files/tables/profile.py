@@ -17,6 +17,8 @@ MAX_STEP_KINDS = 5
 """A column of at most this many words may say how each step ended, as with "running" and "terminated"."""
 LEVEL = 1e-4
 """The chance of asking about a column of notes that has nothing to do with the rewards."""
+BIN_EDGES = (0.25, 0.5, 0.75)
+"""Measurements do not repeat, so they are tested in bins between these quantiles."""
 MIN_REPEATS = 3
 """The F-test needs this many degrees of freedom, as a few rewards of a few sizes often fit a column by chance."""
 ROUNDING = 1e-12
@@ -78,7 +80,7 @@ class Profile:
             return False
         if "" in self.texts and not np.array_equal(self.codes == self.texts.index(""), self._begins):
             return False
-        if self.n_distinct == 1 or self.differs_between_agents:
+        if self.n_distinct == 1:
             return False
         # Measurements and counters repeat now and then by chance, so they must do so often.
         never_returns = bool((np.diff(self.codes) >= 0).all())
@@ -103,7 +105,7 @@ class Profile:
         if self.is_flag:
             marks = read_flags(self.sheet, self.index) != is_negated
         elif is_negated:
-            return self.numbers == 0
+            return np.equal(self.numbers, 0)
         elif names_an_end(self.name) and self.n_distinct == 2:
             marks = self._factorised[1] == np.bincount(self.codes).argmin()
         elif self.looks_like is None and self.n_distinct <= MAX_STEP_KINDS:
@@ -126,8 +128,11 @@ class Profile:
 
     def bears_on(self, rewards: Floats, cells: Ints) -> bool:
         """Return whether an F-test finds that the column tells more about `rewards` (T, n) than `cells` (T,) do."""
+        levels = self.codes
+        if not self.holds_labels:
+            levels = np.searchsorted(np.quantile(self.numbers, BIN_EDGES), self.numbers)
         scale = np.abs(rewards).max() or 1.0
-        return any(_p_value(own / scale, cells, self.codes) < LEVEL for own in rewards.T.astype(float))
+        return any(_p_value(own / scale, cells, levels) < LEVEL for own in rewards.T.astype(float))
 
     def respells(self, other: "Profile") -> bool:
         """Return whether this column holds what `other` does in other labels, as an action's name and number do."""

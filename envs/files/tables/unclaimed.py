@@ -223,21 +223,27 @@ class Review:
         if columns.observations and not self.declares_states:
             # Without states such a log is not misread, so only a plain column that is named like them is asked about.
             is_vector = has_word(own.name, "obs|observation") or re.search(r"[0-9]\]?$", own.name)
-            return own.looks_like in ("state", "place") and not is_vector and own.holds_labels and not own.is_fractional
+            are_shared_labels = own.holds_labels and not (own.is_fractional or own.differs_between_agents)
+            return own.looks_like in ("state", "place") and not is_vector and are_shared_labels
         if own.looks_like in ("state", "place"):
             return own.looks_like == "state" or (own.n_distinct > 1 and "" not in own.texts)
-        if not own.holds_labels or own.is_function_of(self.periods) or self.is_a_score(own):
+        is_of_play = own.looks_like in (None, "action", "reward")
+        is_stage_game = own.looks_like == "episode" and own.varies_within_episodes
+        is_bookkeeping = not (is_of_play or is_stage_game) or has_word(own.name, IDENTIFIERS) or not own.name
+        is_unknown = not (own.looks_like or is_bookkeeping)
+        is_measurement = is_unknown and own.is_fractional and np.isfinite(own.numbers).all()
+        if not (own.holds_labels or is_measurement) or own.is_function_of(self.periods) or self.is_a_score(own):
             return False
-        is_bookkeeping = (
-            own.looks_like not in (None, "action", "reward") or has_word(own.name, IDENTIFIERS) or not own.name
-        )
-        if not (own.looks_like or is_bookkeeping):
+        is_plain = own.holds_labels and not own.differs_between_agents
+        if is_plain and is_unknown:
             return True
-        # The name suggests something else than a state, and the values have to agree with it.
+        # The name or the values suggest something else than a state, so it takes more to ask.
         is_of_episode = not own.varies_within_episodes and not self.begins.all()
         if is_of_episode or own.is_function_of(self.joint_actions):
             return False
-        return not is_bookkeeping or own.bears_on(self.rewards, combined([self.periods, self.joint_actions]))
+        if is_plain and not is_bookkeeping:
+            return True
+        return own.bears_on(self.rewards, combined([self.periods, self.joint_actions]))
 
     @cached_property
     def periods(self) -> Ints:

@@ -363,6 +363,10 @@ def test_an_end_flag_is_named_however_its_values_are_written(tmp_path, name, goi
         Dataset.load(saved(tmp_path, text))
 
 
+def test_a_game_that_changes_within_episodes_is_asked_about_in_a_short_log(bonnie_clyde_frame):
+    assert advice(bonnie_clyde_frame.head(16).rename(columns={"state": "stage_game"})) == {"state": "stage_game"}
+
+
 def test_a_state_that_is_blank_at_the_start_is_asked_about(bonnie_clyde_frame):
     frame = bonnie_clyde_frame.rename(columns={"state": "history"})
     assert advice(frame.assign(history=frame.history.where(frame.period > 0))) == {"state": "history"}
@@ -409,3 +413,24 @@ def test_a_one_hot_action_is_not_a_team():
     with pytest.raises(ValueError, match="may be one one-hot action"):
         Dataset.load(frame)
     assert Dataset.load(frame, agents=[0, 1, 2]).n_agents == 3
+
+
+@pytest.fixture(scope="module")
+def long_frame():
+    frame = collect(MarkovGameEnv(bonnie_clyde()), episodes=100, seed=0).to_frame(shape="long").to_pandas()
+    return frame[["episode", "period", "agent", "state", "action", "reward"]]
+
+
+def test_each_agents_own_view_and_a_continuous_state_are_asked_about(long_frame):
+    noise = np.random.default_rng(0).normal(0, 0.01, len(long_frame))
+    bare = long_frame.drop(columns="state")
+    for seen in (long_frame.state.astype(str) + long_frame.agent, long_frame.state + noise):
+        with pytest.raises(ValueError, match="no column 'state', but there is 'x'"):
+            Dataset.load(bare.assign(x=seen))
+    own_score = bare.groupby("agent").reward.cumsum()
+    assert Dataset.load(bare.assign(x=noise, y=noise > 0, total=own_score, colour=bare.agent)).n_states == 1
+
+
+def test_the_agents_are_not_suggested_as_the_episodes(long_frame):
+    frame = long_frame.assign(finished=long_frame.period == 1).drop(columns=["episode", "period"])
+    assert advice(frame) == {"terminated": "finished"}
