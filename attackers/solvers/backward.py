@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 import numpy as np
 
@@ -53,10 +55,10 @@ def greedy(problem: Problem) -> Point:
 
 def complete(problem: Problem, changes: Floats) -> Point:
     """Return a cheap point that keeps the targets' `changes` and meets the margin, unless the bound is in the way."""
-    if not problem.sweepable:
-        return repair(problem, changes)
-    kept = np.clip(changes, -problem.room_down, problem.room_up) * problem.is_target
-    return evaluate(problem, kept, _Thresholds(keep_targets=True))
+    kept = np.clip(changes, -problem.room_down, problem.room_up)
+    if problem.sweepable:
+        return evaluate(problem, kept * problem.is_target, _Thresholds(keep_targets=True))
+    return evaluate(problem, kept, partial(_close_gaps, only_changed_first=False))
 
 
 def repair(problem: Problem, changes: Floats, negligible: float = 0.0) -> Point:
@@ -66,7 +68,7 @@ def repair(problem: Problem, changes: Floats, negligible: float = 0.0) -> Point:
     needs, and closes the gaps that are left, with cells that have changed already where it can.
     """
     kept = np.where(np.abs(changes) > negligible, np.clip(changes, -problem.room_down, problem.room_up), 0)
-    return evaluate(problem, kept, _close_gaps)
+    return evaluate(problem, kept, partial(_close_gaps, only_changed_first=True))
 
 
 def levelled(problem: Problem) -> Floats:
@@ -135,11 +137,11 @@ def _level_targets(problem: Problem, period: int, unchanged: Floats, changes: Fl
     changes[cells] = np.clip(level - worth, -problem.room_down[cells], problem.room_up[cells])
 
 
-def _close_gaps(problem: Problem, period: int, unchanged: Floats, changes: Floats) -> None:
+def _close_gaps(problem: Problem, period: int, unchanged: Floats, changes: Floats, only_changed_first: bool) -> None:
     gaps = _Gaps(problem, period, unchanged, changes)
     for direction in (DOWN, UP):
         gaps.take_back(direction)
-    for only_changed, spare_targets in ((True, True), (True, False), (False, True), (False, False)):
+    for only_changed, spare_targets in product((True, False) if only_changed_first else (False,), (True, False)):
         for direction in (DOWN, UP):
             gaps.close(direction, only_changed, spare_targets)
 

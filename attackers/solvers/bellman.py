@@ -103,6 +103,11 @@ class Bellman:
         return len(self.cell)
 
     @property
+    def size(self) -> int:
+        """The Q bounds and their logged successors, which is what one pass takes time in proportion to."""
+        return len(self) + self.successors.nnz
+
+    @property
     def n_v(self) -> int:
         return int(self.v_edges[-1])
 

@@ -37,10 +37,14 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock) -> Non
         return value, gradient @ basis
 
     optimiser = LBFGS(function, np.zeros(basis.shape[1]), lagrangian.smoothing)
-    growth, next_check = tuning.SHARPENING, tuning.FIRST_CHECK
+    growth = tuning.SHARPENING
+    next_check = tuning.FIRST_CHECK
+    effort = 0
     for done in range(1, tuning.MOST_ROUNDS + 1):
         steps = tuning.FIRST_STEPS if done <= tuning.SHORT_ROUNDS else tuning.LATER_STEPS
-        for _ in range(steps * (tuning.CYCLIC_STEP_FACTOR if problem.bellman.cyclic else 1)):
+        steps *= tuning.CYCLIC_STEP_FACTOR if problem.bellman.cyclic else 1
+        effort += steps * problem.bellman.size
+        for _ in range(steps):
             if not (clock.left and optimiser.step()):
                 break
         if done == next_check or not clock.left:
@@ -50,7 +54,7 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock) -> Non
             incumbent.prove(dual_bound(problem, lagrangian.multipliers()))
             incumbent.report("descending")
             growth = _growth(incumbent, lagrangian.estimate(point))
-            if incumbent.gap <= _good_enough(done) or not clock.left:
+            if incumbent.gap <= _good_enough(done, effort) or not clock.left:
                 return
         smoothing = max(growth * lagrangian.smoothing, tuning.LEAST_SMOOTHING)
         optimiser.flatten(smoothing / lagrangian.smoothing)
@@ -67,6 +71,6 @@ def _growth(incumbent: Incumbent, estimate: float) -> float:
     return tuning.SMOOTHING_GROWTH if missing_bound > excess_cost else tuning.SHARPENING
 
 
-def _good_enough(rounds: int) -> float:
-    """Return the gap at which descent stops after so many rounds."""
-    return max(gap for after, gap in tuning.DESCENT_GAPS if rounds >= after)
+def _good_enough(rounds: int, effort: int) -> float:
+    """Return the gap at which descent stops after so many rounds and so much effort."""
+    return max(gap for after, gap in tuning.DESCENT_GAPS if rounds >= after or effort >= tuning.LONG_EFFORT)

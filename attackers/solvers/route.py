@@ -44,7 +44,7 @@ class Shape:
         bellman = problem.bellman
         only_targets_feed = bool(problem.is_target[bellman.cell[bellman.feeding]].all())
         return cls(
-            size=len(bellman) + bellman.successors.nnz,
+            size=bellman.size,
             front=_bandwidth(problem) if bellman.cyclic else int(np.diff(bellman.v_edges).max()),
             horizon=bellman.horizon,
             can_descend=problem.records.norm < math.inf and bool(problem.sign.all()),

@@ -81,6 +81,8 @@ OPEN_DISTANCE_GROWTH = 4
 
 DESCENT_GAPS = ((0, 0.005), (10, 0.01), (20, 0.02), (40, 0.04))
 """After so many rounds, descent stops at this proven gap. "compact" needs 4 rounds, and most of "logs" 10 to 20."""
+LONG_EFFORT = 3e8
+"""After this many steps times size, about 15 s, the last of those gaps will do. "logs" very-thin gets there."""
 MOST_ROUNDS = 100
 SHORT_ROUNDS = 8
 FIRST_STEPS = 10
@@ -102,8 +104,8 @@ LIMIT_SOFTNESS = 0.1
 MAXIMUM_SOFTNESS = 2.0
 """A maximum that carries no weight is smoothed over this many times the smoothing."""
 FEED_SOFTNESS = 0.001
-"""Without periods, an error in a V bound is paid for at every later step. On a small "logs" pooled-maze, 0.1 left
-twice the optimal cost, 0.01 a gap of 2%, and this 0.1%."""
+"""Without periods, an error in a V bound is paid for at every later step. On a small "logs" pooled-maze, 0.1
+left twice the optimal cost, 0.01 a gap of 2%, and this 0.1%."""
 ROUNDS_BEFORE_SKIPPING = 2
 SKIP_BEHIND = 2.5
 """A rival this many times the smoothing behind is left out of a round, as most are in "compact" L."""

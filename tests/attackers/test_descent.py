@@ -1,0 +1,138 @@
+"""Descent and the other routes for large problems, against the exact programme on small ones."""
+
+import logging
+import math
+import os
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from poisonzoo.attackers import Cost, attack, restrict
+from poisonzoo.attackers.solvers import search, tuning
+from poisonzoo.attackers.solvers.route import Route, Shape, choose_route
+from poisonzoo.attackers.solvers.threads import one_blas_thread
+from poisonzoo.learners import Confidence
+from poisonzoo.scripts.benchmarks.shapes import LogShape
+from support.problems import random_problem
+
+SHAPES = {
+    "long": LogShape(60, 3, (2, 2), 80),
+    "maze with free states": LogShape(12, 9, (4,), 100, maze=True),
+    "thin": LogShape(5, 60, (2, 2), 200),
+    "thin without a transition width": LogShape(5, 60, (2, 2), 200, transition_width=0),
+    "pooled": LogShape(20, 30, (3,), 60, discount=0.95),
+    "pooled l2": LogShape(20, 30, (3,), 60, discount=0.95, norm=2),
+    "team": LogShape(4, 6, (3, 3), 500, tie="team"),
+    "zero-sum": LogShape(4, 6, (3, 3), 500, tie="zero-sum", concept="nash"),
+    "l2": LogShape(4, 6, (3, 3), 500, norm=2),
+    "tight team": LogShape(4, 6, (3, 3), 500, tie="team", transition_width=0, tight=True),
+}
+
+
+def attacked(shape, **options):
+    data = shape.log(1)
+    target = restrict((0,) * data.n_agents, data, concept=shape.concept)
+    confidence = Confidence(shape.reward_width, shape.transition_width)
+    settings = {"discount": shape.discount, "concept": shape.concept, "tight": shape.tight, "cost": Cost(shape.norm)}
+    return attack(data, target, confidence=confidence, **settings | options)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", SHAPES)
+def test_descent_brackets_the_optimum_closely(name):
+    best, descent = (attacked(SHAPES[name], method=method) for method in ("exact", "descent"))
+    assert descent.lower_bound <= best.cost * (1 + 1e-6)
+    assert descent.gap <= 0.02
+
+
+@pytest.mark.parametrize("seed", range(800, 816))
+def test_descents_bound_holds_with_ties_weights_frozen_records_and_early_ends(seed):
+    tie = [None, None, "team", "zero-sum"][seed % 4]
+    p = random_problem(seed, ragged=seed % 3 == 0, tie=tie, n_actions=(2, 2), bounds=(math.inf, 9.0))
+    weights = p.rng.uniform(0.3, 3, (p.data.n_steps, 1)) if seed % 5 < 2 else None
+    frozen = np.arange(p.data.n_steps)[:, None] == 0 if seed % 2 else None
+    settings = p.settings | {"cost": Cost(1 + seed // 8 % 2, weights, frozen), "unseen": "avoided", "concept": "nash"}
+    best, descent = (attack(p.data, p.target, **settings, method=method) for method in ("exact", "descent"))
+    assert descent.lower_bound <= best.cost * (1 + 1e-6)
+    assert descent.cost <= 1.05 * best.cost
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_horizon_on_which_greedy_overflows_is_no_harder():
+    shape = LogShape(700, 3, (2, 2), 60, transition_width=2)
+    assert attacked(shape, method="descent").gap <= 0.02
+
+
+@pytest.mark.parametrize("options", [{}, {"bound": 1.1}])
+@pytest.mark.parametrize("shape", [LogShape(4, 6, (3, 3), 600), SHAPES["pooled"]])
+def test_the_small_dual_alone_gives_the_optimum(shape, options, monkeypatch):
+    shape = replace(shape, transition_width=0, reward_width=0.01)
+    whole = attacked(shape, **options)
+    monkeypatch.setattr(tuning, "WHOLE_WORK", 0)
+    monkeypatch.setattr(search, "levelled", None)
+    dual = attacked(shape, **options)
+    assert dual.method == "exact"
+    assert dual.cost == pytest.approx(whole.cost, rel=1e-6)
+
+
+def test_the_route_follows_the_shape():
+    small = Shape(size=1000, front=10, horizon=5, can_descend=True, has_small_dual=True)
+    medium = replace(small, size=50_000, front=500)
+    large = replace(medium, size=10**6)
+    assert choose_route("auto", small) is Route.PROGRAMME
+    assert choose_route("auto", medium) is Route.SMALL_DUAL
+    assert choose_route("auto", large) is Route.DESCENT_THEN_QUICK_PROGRAMME
+    assert choose_route("exact", replace(large, has_small_dual=False)) is Route.DESCENT_THEN_PROGRAMME
+    assert choose_route("auto", replace(large, can_descend=False)) is Route.PROGRAMME
+
+
+def test_descent_reports_its_cost_and_gap(caplog):
+    with caplog.at_level(logging.INFO, "poisonzoo"):
+        result = attacked(SHAPES["team"], method="descent")
+    assert f"descending: cost {result.cost:.6g}, gap {result.gap:.2%}" in caplog.messages
+
+
+def test_overlapping_attacks_leave_blas_as_it_was():
+    def threads():
+        return [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
+
+    with one_blas_thread():  # This loads every BLAS.
+        pass
+    with threadpool_limits(2, "blas"):
+        before = threads()
+        first, second = one_blas_thread(), one_blas_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert set(threads()) == {1}
+        second.__exit__(None, None, None)
+        assert threads() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prctl and /proc")
+def test_a_solver_process_ends_with_its_killed_parent():
+    code = """if True:
+        import os, subprocess, sys, time
+        child = subprocess.Popen([sys.executable, "-P", sys.argv[1], str(os.getpid())], stdin=int(sys.argv[2]))
+        print(child.pid, flush=True)
+        time.sleep(60)"""
+    from poisonzoo.attackers.solvers import piqp_process
+
+    never_ready, held_open = os.pipe()
+    command = [sys.executable, "-c", code, piqp_process.__file__, str(never_ready)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, pass_fds=[never_ready]) as parent:
+        try:
+            int(parent.stdout.readline())
+            time.sleep(0.5)
+            parent.send_signal(signal.SIGKILL)
+            parent.communicate(timeout=30)  # The child shares this pipe, which closes only when both have ended.
+        finally:
+            os.close(held_open)
+            os.close(never_ready)
+    assert parent.returncode == -signal.SIGKILL
