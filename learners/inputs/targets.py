@@ -148,6 +148,11 @@ def _of_policy(policy: Policy, data: Source) -> ResolvedTarget:
 
 
 def _of_function(target: Callable[[int, Any], Any], data: Source) -> ResolvedTarget:
+    if not data.n_states:
+        raise ValueError(
+            "a plain function is a target of (period, state), but this log has observations and no states; "
+            "wrap a function of (agent, observations) in ObservationPolicy"
+        )
     stages, labels = data.stages, data.labels
     function = partial(_wanted_in, target, labels)
     places = zip(stages.periods.tolist(), stages.states.tolist(), strict=True)

@@ -202,7 +202,7 @@ def test_masks_and_agents_without_a_target():
             {"target": ObservationPolicy(lambda agent, seen: np.full(len(seen), 7))},
             "actions for player_0 must be indices",
         ),
-        ({"target": lambda period, state: (0, 0)}, "observations but no states"),
+        ({"target": lambda period, state: (0, 0)}, "no states; wrap a function .* in ObservationPolicy"),
         ({"cost": Cost(2)}, "plain L1"),
         ({"cost": Cost(frozen=[True, False])}, "frozen rewards need"),
         ({"budget": Budget(share=0.1)}, "does not support a Budget; attack victim=FittedQ"),
