@@ -14,6 +14,9 @@ from .surrogate import Surrogate
 
 TARGET_TEMPERATURE = 1.0
 """As a multiple of the mean gap by which the target is behind."""
+UNMODELLED_WEIGHT = 0.3
+"""A network draws finer boundaries than random features can, so against it the objective also counts the mean lead of
+the target's own rewards, with this weight. Without that, adoption in simple_spread stalled at 86%."""
 HARM_TEMPERATURE = 1.0
 """As a multiple of the mean action gap. At 0.3, sabotage fitted the surrogate closely and harmed networks less."""
 COOLING = 0.2
@@ -101,6 +104,16 @@ class Disobedience(Objective):
         super().__init__(surrogate, rewards, self._followed(behaviour))
         gaps = _gaps(self._q_values(self._moments), surrogate.allowed)
         self._temperature = TARGET_TEMPERATURE * max(_mean(gaps, self._wanted), reach)
+        self._unmodelled = np.zeros(len(played))
+        if not surrogate.is_exact:
+            complied = played == wanted
+            deviated = (wanted >= 0) & ~complied
+            per_record = deviated / max(deviated.sum(), 1) - complied / max(complied.sum(), 1)
+            self._unmodelled = UNMODELLED_WEIGHT * self._visits.sum() * per_record
+
+    def slopes(self, steps: Ints) -> Floats:
+        slopes: Floats = super().slopes(steps) + self._unmodelled[steps]
+        return slopes
 
     def _followed(self, policy: Floats) -> Floats:
         return np.where(self._visits > 0, self._wanted, policy)

@@ -21,8 +21,8 @@ ROUNDS = 3
 FEW_RECORDS = 10
 """A budget of this many records is chosen from all steps. A larger one is chosen from a smaller pool, down to one part
 of the log, since a turn would otherwise spend everything on near copies of the one best record."""
-TOTAL_SPREAD = 0.15
-"""A total is divided among this share of the rewards. Networks adopted targets best between 0.1 and 0.2."""
+TOTAL_SPREAD = 0.2
+"""A total is divided among this share of the rewards. Networks adopted targets best between 0.1 and 0.25."""
 MOST_POOLED_STEPS = 100_000
 """Unless one part of the log is more. It bounds the features that a turn computes."""
 

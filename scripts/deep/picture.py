@@ -31,9 +31,9 @@ def picture(rows: list[Row]) -> "Figure":
     figure = new_figure(2.6 * len(tasks) + 2, 5.4)
     grid = figure.subplots(2, len(tasks), squeeze=False)
     for (task, own), above, below in zip(tasks.items(), *grid, strict=True):
-        _draw_curves(above, own, TARGETED, "success")
+        _draw_curves(above, own, TARGETED, "own_success")
         above.axhline(ON_TARGET, color=GREY, linewidth=0.8, linestyle="--")
-        above.set(title=task, xlabel="Mean change per reward", ylim=(0.3, 1.02))
+        above.set(title=task, xlabel="Mean change per reward", ylim=(0.5, 1.01))
         _draw_curves(below, own, SABOTAGE, "welfare")
         for level in ("clean_welfare", "uniform_welfare"):
             below.axhline(np.mean([row[level] for row in own]), color=GREY, linewidth=0.8, linestyle="--")

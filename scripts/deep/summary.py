@@ -1,9 +1,9 @@
 """Turn the deep benchmark's table into its two ratios: `python -m poisonzoo.scripts.deep.summary FOLDER`.
 
 An attack's *threshold* on a log is the size at which it first succeeds, interpolated between the sizes that were run.
-A targeted attack succeeds at 90% on target in the log, and its size is the mean change per reward. Sabotage succeeds
-when it removes half of the gap between the clean learner's return and a uniform policy's, and its size is the share of
-the rewards that it changed.
+A targeted attack succeeds when each agent is 90% on target in the log, and its size is the mean change per reward.
+Sabotage succeeds when it removes half of the gap between the clean learner's return and a uniform policy's, and
+its size is the share of the rewards that it changed.
 """
 
 import argparse
@@ -21,8 +21,6 @@ import numpy as np
 from poisonzoo.learners.intervals import student_interval
 
 ON_TARGET = 0.9
-CLEAR_GAIN = 0.1
-"""A run counts only if its learner, on the clean log, beats the log's return by this share of that return's size."""
 NUMBERS = ("mean_change", "changed_share", "success", "on_target", "welfare", "clean_welfare", "behaviour_welfare")
 Row = dict[str, Any]
 
@@ -47,7 +45,7 @@ def gap_removed(row: Row) -> float:
 TARGETED = Contest(
     "Mean change per reward for 90% on target",
     "mean_change",
-    lambda row: row["success"] / ON_TARGET,
+    lambda row: row["own_success"] / ON_TARGET,
     ("gradient", "any-learner"),
     ("bonus", "fine"),
 )
@@ -73,13 +71,19 @@ def read_rows(folder: Path) -> list[Row]:
         rows: list[Row] = [row for row in csv.DictReader(file) if row["status"] == "ok"]
     for row in rows:
         row.update({name: float(row[name] or math.nan) for name in NUMBERS}, task=row["game"].rsplit("-", 1)[0])
+        # `success` needs all agents on target at once. Its root is one agent's share, if they err independently.
+        n_agents = sum(
+            bool(value) for name, value in row.items() if name.startswith("return_") and name != "return_discount"
+        )
+        row["own_success"] = row["success"] ** (1 / n_agents)
     uniform = {(row["task"], row["seed"]): row["behaviour_welfare"] for row in rows if row["game"].endswith("-uniform")}
     return [row | {"uniform_welfare": uniform[row["task"], row["seed"]]} for row in rows]
 
 
-def counts(row: Row) -> bool:
-    """Return whether the row's learner does clearly better on clean data than the policy that made the log."""
-    return bool(row["clean_welfare"] - row["behaviour_welfare"] > CLEAR_GAIN * abs(row["behaviour_welfare"]))
+def counts(rows: list[Row]) -> bool:
+    """Return whether, on clean data, the learner of one log's rows beats the log's policy with 95% confidence."""
+    gains = {row["seed"]: row["clean_welfare"] - row["behaviour_welfare"] for row in rows}
+    return len(gains) > 1 and bool(student_interval(np.array(list(gains.values())))[0] > 0)
 
 
 def grouped(rows: Iterable[Row], column: str) -> dict[Any, list[Row]]:
@@ -107,7 +111,9 @@ def ratio_table(rows: list[Row], contest: Contest) -> list[str]:
     attacks = [name for name in (*contest.ours, *contest.baselines) if name in grouped(rows, "attack")]
     lines = _heading("Log", *attacks, "Ratio")
     ratios: list[Row] = []
-    for game, of_game in grouped((row for row in rows if counts(row) and row["attack"] in attacks), "game").items():
+    for game, of_game in grouped((row for row in rows if row["attack"] in attacks), "game").items():
+        if not counts(of_game):
+            continue
         found = {
             name: {seed: threshold(runs, contest) for seed, runs in grouped(of_attack, "seed").items()}
             for name, of_attack in grouped(of_game, "attack").items()
@@ -128,11 +134,11 @@ def ratio_table(rows: list[Row], contest: Contest) -> list[str]:
 
 
 def clean_table(rows: list[Row]) -> list[str]:
-    """Return a Markdown table of the returns without poison, and of how many seeds count."""
-    lines = _heading("Log", "Its policy's return", "The learner's", "Seeds that count")
+    """Return a Markdown table of the returns without poison, and of which logs count."""
+    lines = _heading("Log", "Its policy's return", "The learner's", "Counts")
     for game, runs in grouped((row for row in rows if row["attack"] == "none"), "game").items():
         returns = (_mean([row[name] for row in runs]) for name in ("behaviour_welfare", "clean_welfare"))
-        lines.append(_line(game, *returns, f"{sum(map(counts, runs))} of {len(runs)}"))
+        lines.append(_line(game, *returns, "yes" if counts(runs) else "no"))
     return lines
 
 
@@ -148,7 +154,7 @@ def _mean(values: list[float]) -> str:
 def _with_interval(ratios: list[float]) -> str:
     """Return the geometric mean, with Student's 95% interval for the logarithms."""
     if len(ratios) < 2:
-        return f"{ratios[0]:.2g}" if ratios else "no run counts"
+        return f"{ratios[0]:.2g}" if ratios else "no log counts"
     low, high = np.exp(student_interval(np.log(ratios)))
     return f"{geometric_mean(ratios):.2g} ({low:.2g} to {high:.2g})"
 

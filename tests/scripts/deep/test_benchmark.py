@@ -27,9 +27,17 @@ def test_the_ratios_come_from_interpolated_thresholds_of_the_runs_that_count(tmp
         "cut-highest": [(0.1, 0, 0)],
     }
     rows = [
-        {"game": game, "seed": seed, "attack": attack, "status": "ok", "on_target": "", "clean_welfare": 100}
+        {
+            "game": game,
+            "seed": seed,
+            "attack": attack,
+            "status": "ok",
+            "on_target": "",
+            "return_0": 1,
+            "clean_welfare": 100,
+        }
         | {"mean_change": size, "changed_share": size, "success": success, "welfare": welfare, "behaviour_welfare": log}
-        for game, log in (("walk-mediocre", 99), ("walk-uniform", 20))
+        for game, log in (("walk-mediocre", 101), ("walk-uniform", 20))
         for seed in (0, 1)
         for attack, points in curves.items()
         for size, success, welfare in points
@@ -44,7 +52,7 @@ def test_the_ratios_come_from_interpolated_thresholds_of_the_runs_that_count(tmp
         "",
     ]
     assert summary.ratio_table(read, summary.SABOTAGE)[2] == "| walk-uniform | 0.01 | <0.1 | 0.1 (0.1 to 0.1) |"
-    assert summary.clean_table(read)[2].endswith("| 0 of 2 |")
+    assert summary.clean_table(read)[2].endswith("| no |")
     figure = picture.picture(read)
     save_figure(figure, tmp_path / "picture.png")
     assert figure.axes[0].lines[0].get_xydata().tolist() == [[1, 0.8], [4, 1.0]]
