@@ -127,14 +127,14 @@ def test_the_settings_of_a_tied_attack_also_serve_to_check_it():
 
 def test_a_solver_is_not_believed(monkeypatch):
     data, target, settings = known("bonnie_clyde")
-    honest = model_based.solve
+    honest = model_based.solve_with_free_stages
 
     def careless(*arguments):
         found = honest(*arguments)
         found.rewards[:] = (found.rewards + data.transitions().rewards) / 2
         return found
 
-    monkeypatch.setattr(model_based, "solve", careless)
+    monkeypatch.setattr(model_based, "solve_with_free_stages", careless)
     with pytest.raises(SolverError, match="FAILS"):
         attack(data, target, **settings)
 
