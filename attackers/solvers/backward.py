@@ -163,7 +163,8 @@ class _Gaps:
 
     def _gaps(self) -> Floats:
         fall, rise = (self._sign[direction] * self._changes[self._cell[direction]] for direction in (DOWN, UP))
-        return self._clean_gap + fall + rise
+        gaps: Floats = self._clean_gap + fall + rise
+        return gaps
 
     def _worst(self, direction: int, chosen: Bools, gaps: Floats) -> tuple[Ints, Floats]:
         """Return the cells that can close the `chosen` pairs in this direction, and the worst gap of each."""

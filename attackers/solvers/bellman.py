@@ -211,10 +211,25 @@ class Bellman:
             kept = sparse.csr_array((matrix.data - found.taken, matrix.indices, matrix.indptr), shape=matrix.shape)
             middle = self.v_edges[1]
             best = np.array([found.v[:middle].argmax(), middle + found.v[middle:].argmax()])
-            to_best = (self.movable_mass[chosen], (np.arange(len(chosen)), best[self.side[chosen]]))
-            chain = kept[chosen] + sparse.csr_array(to_best, shape=(len(chosen), self.n_v))
-            better = discounted_sum(sparse.csr_array(chain[:, fed]), rewards[chosen], self.discount)
+            moved = self.movable_mass[chosen, None] * (self.side[chosen, None] == [UPPER, LOWER])
+            chain = sparse.csr_array(kept[chosen][:, fed])
+            better = sum_with_hubs(chain, moved, (fed == best[:, None]).astype(float), rewards[chosen], self.discount)
             if better.sum() <= total:
                 return onward
             found.v[fed] = better
             total = better.sum()
+
+
+def sum_with_hubs(
+    chain: sparse.csr_array, to_hubs: Floats, from_hubs: Floats, terms: Floats, discount: float
+) -> Floats:
+    """Return the x with x = terms + discount * (chain + to_hubs @ from_hubs) @ x, by the Woodbury identity.
+
+    The movable mass links every stage to the best one. Kept out of the chain, those links cannot hide that a grid's
+    chain is banded, which made its solves ten times slower.
+    """
+    sums = discounted_sum(chain, np.column_stack([terms, discount * to_hubs]), discount)
+    direct, through_hubs = sums[:, 0], sums[:, 1:]
+    at_hubs = np.linalg.solve(np.eye(len(from_hubs)) - from_hubs @ through_hubs, from_hubs @ direct)
+    total: Floats = direct + through_hubs @ at_hubs
+    return total

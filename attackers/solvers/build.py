@@ -97,4 +97,4 @@ def _groups(model: StageModel, conditions: Conditions, playing: Bools, payees: S
         rivals.append(others)
         extra_margins.append(np.zeros(others.shape) if extra is None else extra[..., agent].ravel()[others % n_cells])
     order = np.argsort(np.concatenate(leaders) % n_cells // model.n_joint, kind="stable")
-    return Groups(*(np.concatenate(parts)[order] for parts in (leaders, rivals, extra_margins)))
+    return Groups(np.concatenate(leaders)[order], np.concatenate(rivals)[order], np.concatenate(extra_margins)[order])

@@ -15,8 +15,8 @@ import numpy as np
 from scipy import sparse
 
 from ...envs.values.arrays import Floats, Ints
-from ...learners.tabular.discounting import discounted_sum
 from . import tuning
+from .bellman import LOWER, UPPER, sum_with_hubs
 from .problem import DOWN, UP, Problem
 
 
@@ -38,42 +38,36 @@ class Multipliers:
 
 def dual_bound(problem: Problem, multipliers: Multipliers) -> float:
     """Return a lower bound on the objective."""
-    if problem.records.norm == 1:
-        mender = _Mender(problem, multipliers)
-        weights = mender.mend()
-        multipliers = mender.multipliers
-    else:
-        weights = flows(problem, multipliers)
+    mender = _Mender(problem, multipliers)
+    weights = mender.mend()
     margins = problem.pairs.extra_margin + problem.margin
-    gain = float((weights * problem.base).sum() + (multipliers.pairs * margins).sum())
+    gain = float((weights * problem.base).sum() + (mender.multipliers.pairs * margins).sum())
     return _best_scaled(problem, gain, _pull(problem, weights))
 
 
 def _pull(problem: Problem, weights: Floats) -> Floats:
-    return np.bincount(problem.cell, problem.sign * weights, problem.n_cells)
+    return np.bincount(problem.cell, problem.sign * weights, problem.n_cells).astype(float)
 
 
 def _paid(problem: Problem, multipliers: Multipliers) -> Floats:
     """Return the weight that each Q bound has from its own pairs."""
     pairs, size = problem.pairs, len(problem.bellman)
-    return np.bincount(pairs.rival, multipliers.pairs, size) + np.bincount(pairs.leader, multipliers.pairs, size)
+    paid = np.bincount(pairs.rival, multipliers.pairs, size) + np.bincount(pairs.leader, multipliers.pairs, size)
+    return paid.astype(float)
 
 
 def flows(problem: Problem, multipliers: Multipliers) -> Floats:
-    """Return the weight on each Q bound: that of its own pairs, and all that flows into it."""
+    """Return the weight on each Q bound of a problem without periods: its own pairs', and all that flows into it."""
     bellman, paid = problem.bellman, _paid(problem, multipliers)
-    matrix, feeding, n_v = bellman.successors, bellman.feeding, bellman.n_v
+    matrix, feeding = bellman.successors, bellman.feeding
     kept = sparse.csr_array((matrix.data - multipliers.taken, matrix.indices, matrix.indptr), shape=matrix.shape)
-    each_q = np.arange(len(bellman) + 1)
-    moved = sparse.csr_array((bellman.movable_mass, bellman.layer, each_q), shape=(len(bellman), bellman.n_layers))
-    size = n_v + bellman.n_layers  # The chain's states are the V bounds, and then the layers' best.
-    onward = sparse.csr_array(sparse.hstack([kept, moved])) * bellman.discount
-    places = (bellman.feeds[feeding], feeding)
-    feeds = sparse.csr_array((multipliers.feed_share[feeding], places), shape=(size, len(bellman)))
-    shares = sparse.csr_array((multipliers.best_share, (n_v + bellman.v_layer, np.arange(n_v))), shape=(size, size))
-    chain = sparse.csr_array((feeds @ onward + shares).T)
-    arrived = discounted_sum(chain / bellman.discount, onward.T @ paid, bellman.discount)
-    weights: Floats = paid + feeds.T @ arrived
+    places = (feeding, bellman.feeds[feeding])
+    fed = sparse.csr_array((multipliers.feed_share[feeding], places), shape=matrix.shape)
+    moved = bellman.movable_mass * (bellman.side == np.array([[UPPER], [LOWER]]))
+    shared = multipliers.best_share[:, None] * (bellman.v_layer[:, None] == [UPPER, LOWER])
+    first_step = bellman.discount * (paid @ kept + shared @ (moved @ paid))
+    arrived = sum_with_hubs(sparse.csr_array(kept.T @ fed), shared, moved @ fed, first_step, bellman.discount)
+    weights: Floats = paid + fed @ arrived
     return weights
 
 
@@ -92,7 +86,9 @@ class _Mender:
             allowed = np.where(problem.is_target, allowed, np.maximum(allowed, np.abs(self._pull)))
         self._most = np.where(problem.room_down > 0, allowed, np.inf)
         self._least = np.where(problem.room_up > 0, -allowed, -np.inf)
-        self._scale_stages()
+        self._can_overload = problem.records.norm == 1
+        if self._can_overload:
+            self._scale_stages()
         self._weights = _paid(problem, self.multipliers)
         self._pull = _pull(problem, self._weights)
         self._paid = self._weights.copy()
@@ -120,10 +116,11 @@ class _Mender:
                 self._mend_period(period)
                 self._pass_on(period)
             return self._weights
-        self._weights = flows(self._problem, self.multipliers)
-        for _ in range(tuning.CYCLIC_MENDING_PASSES):
-            self._pass_on(0)
-            self._mend_period(0)
+        if self._can_overload:
+            self._weights = flows(self._problem, self.multipliers)
+            for _ in range(tuning.CYCLIC_MENDING_PASSES):
+                self._pass_on(0)
+                self._mend_period(0)
         return flows(self._problem, self.multipliers)
 
     def _pass_on(self, period: int) -> None:
@@ -147,7 +144,7 @@ class _Mender:
         bellman = self._problem.bellman
         own = bellman.of_period(period)
         upper, lower = (q[slice(*self._target_edges[period : period + 2])] for q in self._problem.target_q)
-        if upper.size:
+        if upper.size and self._can_overload:
             self._mend_targets(upper, lower, self._led[slice(*self._led_edges[period : period + 2])])
         feeding = own.start + np.flatnonzero(bellman.feeds[own] >= 0)
         self._weights[own] = self._paid[own]
@@ -220,7 +217,9 @@ def _spread(total: float, first: Floats, most: Floats) -> Floats:
     """Return parts of `total` that meet the `first` claims if they can, and are at most `most`."""
     if total <= first.sum():
         return first * (total / max(first.sum(), tuning.ROUNDING))
-    return first + (most - first) * ((total - first.sum()) / max((most - first).sum(), tuning.ROUNDING))
+    rest = most - first
+    parts: Floats = first + rest * ((total - first.sum()) / max(rest.sum(), tuning.ROUNDING))
+    return parts
 
 
 def _best_scaled(problem: Problem, gain: float, pull: Floats) -> float:

@@ -144,7 +144,8 @@ def _greatest_expectation(
     own_excess = excess.summed(np.flatnonzero(runs_dry[own]), int(own.sum()))
     worst = program.greatest(v[successor[own]] * -1.0 - own_excess, q[own], n_q)
     lost = worst[owner] * left + (excess * mass[runs_dry]).summed(q[runs_dry], n_q)
-    return expected + gained * bellman.movable_mass + lost
+    greatest: Affine = expected + gained * bellman.movable_mass + lost
+    return greatest
 
 
 def _first_alike(q: Ints, successor: Ints, runs_dry: Bools, n_q: int) -> Ints:

@@ -25,7 +25,7 @@ class Lagrangian:
         self.chosen: Ints = (
             problem.targets if problem.sweepable else np.flatnonzero(problem.room_up + problem.room_down)
         )
-        self.stiffness: Floats = np.where(problem.price > 0, problem.price, 1)
+        self.stiffness: Floats = np.where(problem.price > 0, problem.price, 1) ** tuning.STIFFNESS_POWER
         """Per cell: how fast its multipliers answer to a violation, relative to other cells."""
         place = np.full(problem.n_cells, -1)
         place[self.chosen] = np.arange(len(self.chosen))
@@ -87,8 +87,8 @@ class Lagrangian:
         return self._weights[self._v] - np.bincount(self._fed, self._feed_found, self._v.stop)[self._v]
 
     def _paid(self) -> Floats:
-        members = self._groups.members
-        return np.bincount(members[members >= 0], self._groups.found.sum(2)[members >= 0], self._v.start)
+        real = self._groups.members >= 0
+        return np.bincount(self._groups.members[real], self._groups.found.sum(2)[real], self._v.start).astype(float)
 
     def estimate(self, point: Point) -> float:
         """Return the plain Lagrangian at `point` and the last multipliers: an estimate of the optimum."""

@@ -17,13 +17,8 @@ from ...learners.tabular.stage_model import StageModel
 from ..terms.coverage import compared
 from .bellman import Bellman
 from .conditions import Conditions
-
-BLOCK_ENTRIES = 2**21
-"""The coefficients that are held at once: 16 MiB of them."""
-NEGLIGIBLE = 1e-13
-"""Paths are followed until all that is left of them is below this share of the charges so far."""
-DENSE_SHARE = 0.1
-"""From this share of non-zero coefficients on, dense products are quicker than sparse ones."""
+from .problem import unit_columns
+from .tuning import BLOCK_ENTRIES, DENSE_SHARE, NEGLIGIBLE_PATH
 
 
 def extra_margins(model: StageModel, conditions: Conditions) -> Floats:
@@ -36,7 +31,7 @@ def extra_margins(model: StageModel, conditions: Conditions) -> Floats:
         leaders = list(rivals)
         leaders[1 + agent] = conditions.target[rivals[0], agent]
         pairs = (np.ravel_multi_index(tuple(cells), model.seen.shape) for cells in (leaders, rivals))
-        extra[(*rivals, agent)] = paths.charges(*pairs)
+        extra[..., agent][rivals] = paths.charges(*pairs)
     return extra
 
 
@@ -60,35 +55,35 @@ class _Paths:
 
     def __init__(self, model: StageModel, conditions: Conditions, is_target: Bools) -> None:
         self._model = model
-        width, free = conditions.reward_width.reshape(is_target.shape), ~is_target.any(1)
+        width = conditions.reward_width.reshape(is_target.shape)
+        free: Bools = conditions.target[:, 0] < 0
         played = is_target | (free[:, None] & model.seen.reshape(is_target.shape))
         all_that_follows = _all_widths(model, width, played, conditions.discount)
         self._most = np.where(played, all_that_follows, 0).max(1)
         self._successors = sparse.csr_array(model.successors[:, :-1] * conditions.discount)
         self._cell_width = np.where(np.diff(model.successors.indptr), width.ravel(), all_that_follows.ravel())
-        plays = sparse.csr_array(
-            (np.ones(is_target.sum()), (np.flatnonzero(~free), np.flatnonzero(is_target))),
-            shape=(len(free), width.size),
-        )
+        targets = np.flatnonzero(is_target)
+        plays = unit_columns(targets // model.n_joint, len(free)) @ unit_columns(targets, width.size).T
         self._stage_width = plays @ self._cell_width + free * self._most
         self._chain = sparse.csr_array(plays @ self._successors)
 
     def charges(self, leaders: Ints, rivals: Ints) -> Floats:
         """Return the sum of |coefficient| x width for each pair of flat cells, which come in order of stage."""
         later = self._in_periods(leaders, rivals) if self._model.has_periods else self._in_cycles(leaders, rivals)
-        return self._cell_width[rivals] + np.concatenate([np.zeros(0), *later])
+        charges: Floats = self._cell_width[rivals] + np.concatenate([np.zeros(0), *later])
+        return charges
 
     def _in_cycles(self, leaders: Ints, rivals: Ints) -> Iterator[Floats]:
         from scipy.sparse.linalg import splu
 
         n_stages = len(self._most)
-        factors = splu(sparse.csc_array(sparse.eye_array(n_stages) - self._chain))
+        factors = splu(sparse.csc_array(sparse.eye_array(n_stages) - self._chain.T))
         at_leader = sparse.eye_array(n_stages, format="csr")[leaders // self._model.n_joint]
         starts = at_leader - self._successors[rivals]
         size = max(BLOCK_ENTRIES // n_stages, 1)
         for first in range(0, len(rivals), size):
             report(f"widths in one game, comparison {first:,} of {len(rivals):,}")
-            yield self._stage_width @ np.abs(factors.solve(starts[first : first + size].toarray().T, "T"))
+            yield self._stage_width @ np.abs(factors.solve(starts[first : first + size].toarray().T))
 
     def _in_periods(self, leaders: Ints, rivals: Ints) -> Iterator[Floats]:
         model = self._model
@@ -101,12 +96,13 @@ class _Paths:
             report(f"widths in one game, period {period:,} of {model.horizon:,}")
             for first in range(pair_edges[period], pair_edges[period + 1], size):
                 block = slice(first, min(first + size, pair_edges[period + 1]))
-                charges, chances = self._cell_width[leaders[block]], differences[block, model.following(period)]
+                charges = self._cell_width[leaders[block]]
+                chances: sparse.csr_array | Floats = differences[block, model.following(period)]
                 for later in range(period + 1, model.horizon):
-                    if sparse.issparse(chances) and chances.nnz > DENSE_SHARE * np.prod(chances.shape):
+                    if isinstance(chances, sparse.csr_array) and chances.nnz > DENSE_SHARE * np.prod(chances.shape):
                         chances = chances.toarray()
                     sizes = abs(chances)
-                    if (rest := sizes @ self._most[own[later]]).max() <= NEGLIGIBLE * charges.max():
+                    if (rest := sizes @ self._most[own[later]]).max() <= NEGLIGIBLE_PATH * charges.max():
                         charges += rest
                         break
                     charges += sizes @ self._stage_width[own[later]]

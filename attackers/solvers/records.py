@@ -138,48 +138,50 @@ class Records:
         factor = self.counts[cell] if self.norm == 2 else 1
         return Pieces(cell, start, length, factor * level, factor / speed)
 
-    def spread(self, moves: Floats, fewest: bool) -> tuple[Floats, Floats | None]:
-        """Return rewards whose cell means have moved by `moves` at least cost, and each cell's shift if it has one."""
-        if self._one_weight and not fewest and not (self.frozen.any() and moves.any()):
-            shifts = self._levels(self.cells, self.rewards, np.ones(1), moves, self.counts)
+    def spread(self, mean_changes: Floats, fewest: bool) -> tuple[Floats, Floats | None]:
+        """Return the cheapest rewards that make these changes to the cells' means, and each cell's shift, if any."""
+        if self._one_weight and not fewest and not (self.frozen.any() and mean_changes.any()):
+            shifts = self._levels(self.cells, self.rewards, np.ones(1), mean_changes, self.counts)
             return shifted(self.rewards, shifts[self.cells], self.bound), shifts
-        index = np.flatnonzero(~self.frozen & (moves != 0)[self.cells])
+        index = np.flatnonzero(~self.frozen & (mean_changes != 0)[self.cells])
         cells, rewards = self.cells[index], self.rewards[index].astype(float)
         weights, changes = np.broadcast_to(self.weights, self.cells.shape)[index], np.zeros(len(self.cells))
         if self.norm == 1:
-            changes[index] = self._cheapest_first(cells, rewards, weights, moves, fewest)
+            changes[index] = self._cheapest_first(cells, rewards, weights, mean_changes, fewest)
         else:
             speeds = self._speeds(weights)
-            changes[index] = self._levels(cells, rewards, speeds, moves, self.counts)[cells] * speeds
+            changes[index] = self._levels(cells, rewards, speeds, mean_changes, self.counts)[cells] * speeds
         return shifted(self.rewards, changes, self.bound), None
 
-    def _levels(self, cells: Ints, rewards: Floats, speeds: Floats, moves: Floats, counts: Ints) -> Floats:
-        """Return each cell's level t, at which the changes t * speed, cut at the bound, add up to counts * moves."""
-        share = np.bincount(cells, speeds, len(moves)) / np.maximum(counts, 1) if len(speeds) == len(cells) else 1.0
-        levels: Floats = np.divide(moves, share, out=np.zeros(len(moves)), where=np.greater(share, 0))
+    def _levels(self, cells: Ints, rewards: Floats, speeds: Floats, mean_changes: Floats, counts: Ints) -> Floats:
+        """Return each cell's level t, at which changes of t * speed, cut at the bound, give its mean's change."""
+        share = (
+            np.bincount(cells, speeds, len(mean_changes)) / np.maximum(counts, 1) if len(speeds) == len(cells) else 1.0
+        )
+        levels: Floats = np.divide(mean_changes, share, out=np.zeros(len(mean_changes)), where=np.greater(share, 0))
         speeds = np.broadcast_to(speeds, cells.shape)
-        stopped: Ints = np.zeros(len(moves), np.intp)
+        stopped: Ints = np.zeros(len(mean_changes), np.intp)
         while self.bound < math.inf:  # Newton's method: each round stops at least one more record, or ends.
             over = np.abs(rewards + levels[cells] * speeds) > self.bound
-            now_stopped = np.bincount(cells[over], minlength=len(moves))
+            now_stopped = np.bincount(cells[over], minlength=len(mean_changes))
             short = np.flatnonzero((now_stopped > stopped)[cells])
             if not short.size:
                 break
-            cells, rewards, speeds, over, stopped = (
-                cells[short],
-                rewards[short],
-                speeds[short],
-                over[short],
-                now_stopped,
+            cells, rewards = cells[short], rewards[short]
+            speeds, over = speeds[short], over[short]
+            stopped = now_stopped
+            spent = np.bincount(
+                cells[over], np.sign(mean_changes[cells[over]]) * self.bound - rewards[over], len(mean_changes)
             )
-            spent = np.bincount(cells[over], np.sign(moves[cells[over]]) * self.bound - rewards[over], len(moves))
-            speed_left = np.bincount(cells[~over], speeds[~over], len(moves))
-            np.divide(counts * moves - spent, speed_left, out=levels, where=speed_left > 0)
+            speed_left = np.bincount(cells[~over], speeds[~over], len(mean_changes))
+            np.divide(counts * mean_changes - spent, speed_left, out=levels, where=speed_left > 0)
         return levels
 
-    def _cheapest_first(self, cells: Ints, rewards: Floats, weights: Floats, moves: Floats, fewest: bool) -> Floats:
+    def _cheapest_first(
+        self, cells: Ints, rewards: Floats, weights: Floats, mean_changes: Floats, fewest: bool
+    ) -> Floats:
         """Return L1 changes that use up light records before heavy ones, and roomy before cramped if `fewest`."""
-        owed, direction = np.abs(moves * self.counts)[cells], np.sign(moves[cells])
+        owed, direction = np.abs(mean_changes * self.counts)[cells], np.sign(mean_changes[cells])
         rooms = np.minimum(self.bound - direction * rewards, owed)
         order = np.lexsort((direction * rewards, weights, cells))
         left = owed[order] - sums_before(rooms[order], cells[order])

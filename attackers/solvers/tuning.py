@@ -80,7 +80,7 @@ OPEN_DISTANCE_GROWTH = 4
 # Descent
 
 DESCENT_GAPS = ((0, 0.005), (10, 0.01), (20, 0.02), (40, 0.04))
-"""After so many rounds, descent stops at this proven gap. "compact" needs 4 rounds, and most of "logs" 10 to 20."""
+"""After so many rounds, descent stops at this proven gap. "compact" needs 7 rounds, and most of "logs" 10 to 20."""
 LONG_EFFORT = 3e8
 """After this many steps times size, about 15 s, the last of those gaps will do. "logs" very-thin gets there."""
 MOST_ROUNDS = 100
@@ -90,7 +90,8 @@ LATER_STEPS = 20
 """Short rounds lower the cost fastest. On "logs" thin, twice the steps per round gave a far better bound per step."""
 CYCLIC_STEP_FACTOR = 2
 """Without periods there are three times the unknowns, and a check takes as long as a hundred steps."""
-FIRST_CHECK = 4
+FIRST_CHECK = 7
+"""After 4 rounds "compact" L is proven within 0.5%, but its reduced programme takes a third longer than after 7."""
 ROUNDS_PER_CHECK = 2
 """A check finds the exact cost and the bound. Over 2,000 periods that takes as long as several rounds."""
 FIRST_SMOOTHING = 0.1
@@ -99,8 +100,10 @@ LEAST_SMOOTHING = 0.015
 SHARPENING = 0.85
 SMOOTHING_GROWTH = 1.4
 """Per round. The bound of "logs" maze is useless until the smoothing has grown about a hundredfold."""
+STIFFNESS_POWER = 0.5
+"""A cell's stiffness is this power of its price. At 0 or 1, the uneven counts of "shapes" took 60% longer."""
 LIMIT_SOFTNESS = 0.1
-"""The softness of the end of a cell's room, as a share of its price's. At 3, a small "logs" maze converged no faster."""
+"""The softness of the end of a cell's room, as a share of its price's. At 3, a small maze converged no faster."""
 MAXIMUM_SOFTNESS = 2.0
 """A maximum that carries no weight is smoothed over this many times the smoothing."""
 FEED_SOFTNESS = 0.001
@@ -154,3 +157,12 @@ MOST_RECHOICES = 3
 """How often a lone agent's actions in free stages are chosen again. Each takes a solve, and the first gains most."""
 WORTHWHILE_SAVING = 1e-3
 """The share of the cost that a new choice must save for another to be tried."""
+
+# tight=True
+
+BLOCK_ENTRIES = 2**21
+"""The coefficients that are held at once: 16 MiB of them."""
+NEGLIGIBLE_PATH = 1e-13
+"""Paths are followed until all that is left of them is below this share of the charges so far."""
+DENSE_SHARE = 0.1
+"""From this share of non-zero coefficients on, dense products are quicker than sparse ones."""

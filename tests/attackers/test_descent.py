@@ -64,9 +64,10 @@ def test_descents_bound_holds_with_ties_weights_frozen_records_and_early_ends(se
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_horizon_on_which_greedy_overflows_is_no_harder():
-    shape = LogShape(700, 3, (2, 2), 60, transition_width=2)
-    assert attacked(shape, method="descent").gap <= 0.02
+def test_descent_copes_with_balls_that_hold_every_transition():
+    shape = LogShape(150, 3, (2,), 60, transition_width=2)
+    descent = attacked(shape, method="descent")
+    assert descent.gap <= 0.02
 
 
 @pytest.mark.parametrize("options", [{}, {"bound": 1.1}])
