@@ -6,7 +6,7 @@ BENCHMARKS = {
     "shapes": "attacks:other_shapes",
     "logs": "shapes:tuned_logs",
     "other-logs": "shapes:untuned_logs",
-    "growth": "shapes:growth",
+    "log-growth": "shapes:growth",
     "variations": "attacks:variations",
     "memory": "attacks:exact_memory",
     "xl": "attacks:million_cells",
