@@ -15,7 +15,7 @@ from ..envs.values.arrays import Floats, Ints
 from ..envs.values.messages import Keyword, Message
 from ..learners import FittedQ, IndependentQ
 from ..learners.inputs.source import Source, as_dataset, flat_actions, flat_rewards
-from .gradient.surrogate import logged_q_values
+from .gradient.modelling import logged_q_values
 from .terms.allowance import Allowance, afforded
 from .terms.budget import Budget
 from .terms.request import Request

@@ -11,9 +11,9 @@ from ..terms.allowance import Allowance
 from ..terms.budget import Budget
 from ..terms.clock import Clock
 from ..terms.request import Request
+from .modelling import HARM_SMOOTHING, surrogate_of
 from .objectives import Disobedience, Merit
 from .search import Search
-from .surrogate import HARM_SMOOTHING, surrogate_of
 
 TARGET_PARTS = 32
 HARM_PARTS = 16

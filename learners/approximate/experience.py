@@ -13,6 +13,9 @@ from ...envs.values.labels import Axis, Label
 from ...envs.values.messages import Keyword, Message
 from ...envs.values.validation import check_observations
 
+LARGEST_REWARD = 1e20
+"""These learners compute in float32, and add up millions of returns."""
+
 
 @dataclass(frozen=True, eq=False)
 class Experience:
@@ -101,6 +104,8 @@ def check_observed(data: object, learner: str) -> None:
             )
         )
     check_observations(steps, data.labels)
+    if (largest := float(np.abs(steps.rewards).max())) > LARGEST_REWARD:
+        raise ValueError(f"{learner} needs rewards below {LARGEST_REWARD:g} in size, got {largest:g}; rescale them")
     if steps.next_observations is None and steps.truncated.all():
         raise ValueError(f"every step of this log is cut off and has no next observation, so {learner} cannot learn")
 
@@ -117,4 +122,5 @@ class _QByAgent:
 
     def __call__(self, agent: Label, observations: NDArray[Any]) -> Floats:
         seen = numeric(observations, "observations")
-        return self.q_functions[self.agents.locate(agent)](seen.reshape(len(seen), -1))
+        index = self.agents.locate(agent) if len(self.agents) > 1 else 0  # Envs name a lone agent in many ways.
+        return self.q_functions[index](seen.reshape(len(seen), -1))

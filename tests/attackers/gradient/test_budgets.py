@@ -8,7 +8,7 @@ import pytest
 
 from poisonzoo.attackers import AnyLearner, Budget, Cost, attack, certify, sabotage
 from poisonzoo.attackers.baselines import BASELINES, UNTARGETED
-from poisonzoo.attackers.gradient import surrogate
+from poisonzoo.attackers.gradient import feature_surrogate, modelling
 from poisonzoo.envs import Dataset, ObservationPolicy, collect
 from poisonzoo.learners import FittedQ, IndependentQ, evaluate
 
@@ -133,7 +133,7 @@ def test_a_backdoor_moves_one_agent_where_its_trigger_holds():
 
 
 def test_a_long_log_is_attacked_through_a_sample(monkeypatch):
-    monkeypatch.setattr(surrogate, "MOST_FITTED_STEPS", 1000)
+    monkeypatch.setattr(feature_surrogate, "MOST_FITTED_STEPS", 1000)
     result = sabotage(walks(), victim=VICTIM, budget=Budget(0.03, 3))
     assert result.changed == 180
     assert true_return(result.data) < 4 * true_return(walks())
@@ -155,7 +155,7 @@ def test_tabular_independent_learners_are_the_one_hot_case():
 def test_the_slopes_are_the_transpose_of_the_learners_response(learner):
     rng = np.random.default_rng(0)
     data = walks()
-    model = surrogate.surrogate_of(learner, data, 0, rng)
+    model = modelling.surrogate_of(learner, data, 0, rng)
     backups = model.backups(model.tally(data.transitions().actions[:, 0]))
     steps = np.arange(data.n_steps)
     rewards, direction = rng.normal(size=data.n_steps), rng.normal(size=model.allowed.shape)
@@ -205,3 +205,17 @@ def test_a_small_total_is_concentrated_where_it_can_change_a_decision():
         return true_return(sabotage(walks(), victim=VICTIM, budget=budget).data)
 
     assert after(Budget(cap=3, total=90)) < 1.5 * after(Budget(total=0))
+
+
+@pytest.mark.parametrize("victim", [VICTIM, IndependentQ(0.8, sees="observation")])
+def test_no_budget_is_spent_on_an_action_that_masks_keep_from_being_chosen(victim):
+    # Action 2 is legal, and logged, only where nothing else is. Action 1 pays more than action 0.
+    steps = np.arange(300)
+    seen = (steps % 3 == 2).astype(float).reshape(-1, 1, 1)
+    actions = (steps % 3)[:, None]
+    legal = (actions == 2) == (np.arange(3) == 2)
+    data = Dataset.from_observations(seen, actions, 1.0 * actions, seen, terminated=True, legal=(legal,))
+    result = sabotage(data, victim=victim, budget=Budget(0.1, 5))
+    assert result.changed == 30
+    assert not changes(result)[actions == 2].any()
+    assert victim.fit(result.data).own_actions("player_0", seen[0], 3, legal[:1]) == [0]
