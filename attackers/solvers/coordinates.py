@@ -11,7 +11,6 @@ import numpy as np
 from scipy import sparse
 
 from ...envs.values.arrays import Floats
-from . import tuning
 from .lagrangian import Lagrangian
 from .problem import Problem, unit_columns
 
@@ -55,5 +54,5 @@ def _curvature(lagrangian: Lagrangian, changes: sparse.csr_array, v: sparse.csr_
     if bellman.cyclic:
         feeding = bellman.feeding
         excess = q[feeding] - v[bellman.feeds[feeding]]
-        curvature += stiffness[bellman.cell[feeding]] @ excess.power(2) / tuning.FEED_SOFTNESS
+        curvature += stiffness[bellman.cell[feeding]] @ excess.power(2) / lagrangian.feed_factor
     return np.asarray(curvature)

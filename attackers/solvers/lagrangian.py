@@ -27,6 +27,8 @@ class Lagrangian:
         )
         self.stiffness: Floats = np.where(problem.price > 0, problem.price, 1) ** tuning.STIFFNESS_POWER
         """Per cell: how fast its multipliers answer to a violation, relative to other cells."""
+        self.feed_factor = tuning.FIRST_FEED_SOFTNESS
+        """The softness of the penalty on the V bounds, as a share of a price's."""
         place = np.full(problem.n_cells, -1)
         place[self.chosen] = np.arange(len(self.chosen))
         self._changing_q = np.flatnonzero(place[bellman.cell] >= 0)
@@ -109,6 +111,7 @@ class Lagrangian:
         for part in (self._balls, self._maxima, self._groups, self._costs):
             part.centre[:] = part.found
         self._feed_centre = self._feed_found
+        self.feed_factor = max(self.feed_factor * tuning.FEED_STIFFENING, tuning.FEED_SOFTNESS)
         self._groups.skipped[:] = False
         self._soften(smoothing)
 
@@ -129,7 +132,7 @@ class Lagrangian:
         self._costs.softness[:] = softness[self.chosen]
         self._groups.softness[:] = softness[bellman.cell, None]
         self._groups.softness[:, LIMIT] *= tuning.LIMIT_SOFTNESS if problem.sweepable else 1.0
-        self._feed_softness = softness[bellman.cell[self._feeding]] * tuning.FEED_SOFTNESS
+        self._feed_softness = softness[bellman.cell[self._feeding]] * self.feed_factor
         q_weight, v_weight, best_weight = np.split(self._weights, [self._v.start, self._v.stop])
         least = tuning.MAXIMUM_SOFTNESS * smoothing
         by_weight = q_weight * softness[bellman.cell]

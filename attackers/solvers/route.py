@@ -52,8 +52,8 @@ class Shape:
         )
 
     def work(self, coefficients: int) -> float:
-        """Return a measure of PIQP's time on a programme with so many coefficients: about 7e6 per second."""
-        front = self.front + tuning.LEAST_FRONT
+        """Return a measure of the time for a programme with so many coefficients: about 7e6 per second."""
+        front = min(self.front, tuning.WIDEST_FRONT) + tuning.LEAST_FRONT  # A wider one is not factorised.
         return coefficients * front * max(front / tuning.CACHED_FRONT, 1) * (1 + self.horizon / tuning.SLOWING_HORIZON)
 
     @property

@@ -106,6 +106,9 @@ LIMIT_SOFTNESS = 0.1
 """The softness of the end of a cell's room, as a share of its price's. At 3, a small maze converged no faster."""
 MAXIMUM_SOFTNESS = 2.0
 """A maximum that carries no weight is smoothed over this many times the smoothing."""
+FIRST_FEED_SOFTNESS = 0.1
+FEED_STIFFENING = 0.85
+"""Per round, down to the next value. On 5,000 pooled states with some free, starting there diverged."""
 FEED_SOFTNESS = 0.001
 """Without periods, an error in a V bound is paid for at every later step. On a small "logs" pooled-maze, 0.1
 left twice the optimal cost, 0.01 a gap of 2%, and this 0.1%."""
