@@ -26,7 +26,8 @@ def solve_with_free_stages(streams: Streams, method: str, clock: Clock) -> Solut
     for _ in range(0 if streams.conditions.free_actions is None else tuning.MOST_RECHOICES):
         cost = cost_of(streams, best)
         choice = best_actions(stage_model(with_flat_rewards(streams.data, best.rewards)), streams.conditions)
-        if not cost or not clock.left or np.array_equal(choice, np.asarray(streams.conditions.free_actions)):
+        changed = np.mean(choice != streams.conditions.free_actions)
+        if not cost or not clock.left or changed <= (0 if best.method == "exact" else tuning.RECHOICE_SHARE):
             break
         streams = replace(streams, conditions=replace(streams.conditions, free_actions=choice))
         try:

@@ -158,6 +158,8 @@ UNAFFORDABLE = 1e300
 """Stands for an infinite cost, so that two can be subtracted."""
 MOST_RECHOICES = 3
 """How often a lone agent's actions in free stages are chosen again. Each takes a solve, and the first gains most."""
+RECHOICE_SHARE = 0.01
+"""An inexact solve is repeated only if more of the stages would change. On "logs" maze a few doubled the time."""
 WORTHWHILE_SAVING = 1e-3
 """The share of the cost that a new choice must save for another to be tried."""
 
