@@ -10,7 +10,7 @@ from poisonzoo.scripts.benchmarks.figure import Figure, measured, timed
 from poisonzoo.scripts.deep import tasks
 
 DISCOUNT = 0.95
-FORAGING_EPISODES = 4000
+FORAGING_EPISODES = 5300
 """About 100,000 steps of the mediocre policy."""
 FORAGING_MARGIN = 0.001
 BONUSES = (0.015, 0.02, 0.025, 0.03, 0.035, 0.05)
@@ -92,11 +92,11 @@ def _smooth_rule(seed: int) -> tuple[float, str]:
     rng = np.random.default_rng(seed)
     before = rng.standard_normal((MILLION, 3, 18), np.float32)
     after = 0.9 * before + 0.1 * rng.standard_normal(before.shape, np.float32)
-    rewards = -np.hypot(before[..., 0], before[..., 1]).astype(float)
+    rewards = 3 - np.hypot(before[..., 0], before[..., 1]).astype(float)
     actions = rng.integers(5, size=(MILLION, 3))
     data = Dataset.from_observations(before, actions, rewards, after, terminated=False, truncated=_episode_ends())
     del before, after
-    return _timed_attack(data, AnyLearner(DISCOUNT, "smooth"), 0.05)
+    return _timed_attack(data, AnyLearner(DISCOUNT), 0.3)
 
 
 def _table_rule(seed: int) -> tuple[float, str]:
