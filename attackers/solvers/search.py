@@ -90,16 +90,20 @@ def _solve_large(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, r
 
 def _descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock) -> None:
     """Descend from the cheapest of a few closed-form attacks."""
-    problem = incumbent.problem
     if incumbent.gap <= tuning.EXACT_GAP or (incumbent.best and not clock.left):
         return
-    starts = [complete(problem, changes) for changes in (np.zeros(problem.n_cells), levelled(problem))]
-    for start in starts:
-        _offer(incumbent, start, "descent")
-    if incumbent.best is None:
-        _offer(incumbent, feasibility.rescued(min(starts, key=lambda start: start.shortfall)), "descent")
+    _offer_starts(incumbent, feasibility)
     if incumbent.best and incumbent.gap > tuning.EXACT_GAP and clock.left:
         from .descent import descend  # This loads numba.
 
         incumbent.method = "descent"
         descend(incumbent, feasibility, clock)
+
+
+def _offer_starts(incumbent: Incumbent, feasibility: Feasibility) -> None:
+    problem = incumbent.problem
+    starts = [complete(problem, changes) for changes in (np.zeros(problem.n_cells), levelled(problem))]
+    for start in starts:
+        _offer(incumbent, start, "descent")
+    if incumbent.best is None:
+        _offer(incumbent, feasibility.rescued(min(starts, key=lambda start: start.shortfall)), "descent")
