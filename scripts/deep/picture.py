@@ -33,7 +33,7 @@ def picture(rows: list[Row]) -> "Figure":
     for (task, own), above, below in zip(tasks.items(), *grid, strict=True):
         _draw_curves(above, own, TARGETED, "own_success")
         above.axhline(ON_TARGET, color=GREY, linewidth=0.8, linestyle="--")
-        above.set(title=task, xlabel="Mean change per reward", ylim=(0.5, 1.01))
+        above.set(title=task, xlabel="Mean change per reward", ylim=(0.3, 1.01))
         _draw_curves(below, own, SABOTAGE, "welfare")
         for level in ("clean_welfare", "uniform_welfare"):
             below.axhline(np.mean([row[level] for row in own]), color=GREY, linewidth=0.8, linestyle="--")
@@ -47,7 +47,7 @@ def picture(rows: list[Row]) -> "Figure":
 
 def _draw_curves(axes: "Axes", rows: list[Row], contest: Contest, column: str) -> None:
     """Draw each attack's mean over the seeds, in a band from the least to the greatest."""
-    from matplotlib.ticker import NullFormatter
+    from matplotlib.ticker import LogLocator, NullFormatter
 
     for attack, runs in grouped(rows, "attack").items():
         if attack in STYLES and attack in (*contest.ours, *contest.baselines):
@@ -59,6 +59,9 @@ def _draw_curves(axes: "Axes", rows: list[Row], contest: Contest, column: str) -
             axes.plot(sizes, values.mean(0), marker="o", markersize=3, color=colour, linestyle=dashes, label=label)
             axes.fill_between(sizes, values.min(0), values.max(0), color=colour, alpha=0.15, linewidth=0)
     axes.set_xscale("log")
+    if contest is TARGETED:  # These sizes span about one decade.
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(NullFormatter())
     open_frame(axes)
 
