@@ -9,6 +9,7 @@ from poisonzoo.attackers import attack, certify
 from poisonzoo.envs import Dataset, Labels, MarkovGameEnv, bonnie_clyde, collect
 from poisonzoo.envs.values.messages import Keyword, Message, message_of
 from poisonzoo.learners import MLE, Confidence
+from support.foreign import toy_text
 from support.logs import EXPECTED, LONG, WIDE, flat, saved, story
 
 
@@ -289,9 +290,7 @@ def test_subjects_without_seats_are_seated_in_order(tmp_path, options):
 
 
 def test_a_time_limited_log_is_pooled_only_once_its_ends_are_known(tmp_path):
-    env = gymnasium.make(
-        max(name for name in gymnasium.registry if name.startswith("CliffWalking-")), max_episode_steps=6
-    )
+    env = toy_text("CliffWalking", max_episode_steps=6)
     frame = collect(env, episodes=60, seed=0).to_frame().to_pandas()
     bare = frame[["episode", "period", "state", "action_player_0", "reward_player_0", "next_state"]]
     Dataset.load(bare).save(tmp_path / "log.npz")
