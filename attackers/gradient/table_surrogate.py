@@ -39,7 +39,8 @@ class TableSurrogate(Surrogate):
         return self._added(self._cells[steps], numbers)
 
     def influences(self, steps: Ints, gradient: Floats) -> Floats:
-        return gradient.take(self._cells[steps])
+        influences: Floats = gradient.take(self._cells[steps])
+        return influences
 
     def backups(self, policy: Floats) -> Backups:
         cells = np.flatnonzero(policy)
