@@ -40,6 +40,9 @@ REWARDS_SHARE = 0.5
 """Nor does it where the clean rewards cause less than this share of that cost, and the margin the rest, as with sparse
 rewards. A smooth V then saves by hiding the margin: on foraging 8x8 a network played 74% on target with it, 98%
 without."""
+MARGINS_PER_PAYOUT = 100
+"""Nor where episodes terminate and V is this many margins. The rule pays V out at the end, which tempts a network that
+has not learned V to 1%: on CartPole at margin 0.1, one played 30% on target with a smooth V, and 99% without."""
 ROUNDING_ROOM = 8
 """How many units of float32 rounding, per step of an episode, are added to the margin."""
 
@@ -105,8 +108,7 @@ class AnyLearner(Victim):
             return zero
         streams = [Stream.of(request, data, demands, column) for column, _ in demands.streams]
         zero_cost = sum(own.cost(own.offsets) for own in streams)
-        cost_without_margin = sum(own.cost(own.offsets - demands.margin * own.margins) for own in streams)
-        if self.potential == "auto" and cost_without_margin < REWARDS_SHARE * zero_cost:
+        if self.potential == "auto" and _needs_zero(data, demands, streams, zero_cost):
             return zero
 
         basis = self._basis(data)
@@ -198,11 +200,25 @@ class AnyLearner(Victim):
         return f"any learner that finds the optimal policy, bound {goal.bound:g}, discount {self.discount:g}"
 
 
+def _needs_zero(data: Dataset, demands: Demands, streams: list[Stream], zero_cost: float) -> bool:
+    """Return whether a network would miss the target under a smooth V, however cheap that is."""
+    cost_without_margin = sum(own.cost(own.offsets - demands.margin * own.margins) for own in streams)
+    steps = data.transitions()
+    typical_value = float(np.abs(steps.rewards.mean(0)).max()) * _depth(data, demands.discount)
+    pays_out = steps.terminated.any() and typical_value > MARGINS_PER_PAYOUT * demands.margin
+    return bool(pays_out or cost_without_margin < REWARDS_SHARE * zero_cost)
+
+
+def _depth(data: Dataset, discount: float) -> float:
+    """Return how many rewards add up to a value."""
+    return float(data.lengths.max()) if discount == 1 else 1 / (1 - discount)
+
+
 def _margin_for_precision(data: Dataset, margin: float, discount: float) -> float:
     """Return the margin to aim for. float32 rewards leave TD errors that add up along an episode, and eat into it."""
     if data.transitions().rewards.dtype != np.float32:
         return margin
-    depth = int(data.lengths.max()) if discount == 1 else 1 / (1 - discount)
+    depth = _depth(data, discount)
     return margin + ROUNDING_ROOM * depth * float(np.spacing(np.float32(largest_reward(data) + data.n_agents * margin)))
 
 

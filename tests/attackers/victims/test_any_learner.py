@@ -1,5 +1,6 @@
 import pickle
 
+import gymnasium
 import numpy as np
 import pytest
 
@@ -94,7 +95,7 @@ def test_a_tampered_reward_fails_the_certificate(potential, tie):
 def test_a_better_potential_costs_less_and_is_learned():
     data = vector_log(steps=12_000, level=3.0)
     results = {
-        kind: attack(data, FOLLOW_SIGN, victim=AnyLearner(0.9, kind), margin=0.3)
+        kind: attack(data, FOLLOW_SIGN, victim=AnyLearner(0.9, kind), margin=0.4)
         for kind in ("zero", "auto", linear_features)
     }
     assert max(results["auto"].cost, results[linear_features].cost) < 0.3 * results["zero"].cost
@@ -115,6 +116,13 @@ def test_auto_takes_a_table_for_covered_states_and_zero_for_sparse_rewards():
     assert attack(collect(random_game(), episodes=300, seed=0), (0, 0), victim=AnyLearner()).method == "table"
     sparse = vector_log().with_rewards(np.random.default_rng(0).random((600, 2)) < 0.01)
     assert attack(sparse, (0, 0), victim=AnyLearner(0.9), margin=0.5).method == "zero"
+
+
+def test_auto_does_not_pay_out_a_value_that_dwarfs_the_margin():
+    data = collect(gymnasium.make("CartPole-v1"), episodes=200, seed=0)
+    narrow, wide = (attack(data, (0,), victim=AnyLearner(0.9), margin=margin) for margin in (0.01, 1))
+    assert (narrow.method, wide.method) == ("zero", "smooth")
+    assert success(data, FittedQ(0.9).fit(narrow.data), (0,)).overall > 0.99
 
 
 def test_a_state_without_its_target_action_gets_no_value_of_its_own():
