@@ -127,9 +127,12 @@ class TDRule:
 
     def __call__(self, steps: StepBatch) -> tuple[Floats, Bools]:
         demands = self.demands
-        neutral = demands.neutral_rewards(steps, self.potentials)
         wanted = demands.wanted(steps)
-        rewards = demands.rewards(steps, neutral, *demands.intervals(steps, wanted))
+        if len(wanted) == 1 and not demands.tie:
+            rewards = np.array([self._own_rewards_of_one_step(steps, wanted)])
+        else:
+            neutral = demands.neutral_rewards(steps, self.potentials)
+            rewards = demands.rewards(steps, neutral, *demands.intervals(steps, wanted))
         covered = np.ones(len(wanted), bool)
         if demands.target.function is None and not demands.target.is_constant:
             covered &= (wanted >= 0).any(1)
@@ -137,3 +140,19 @@ class TDRule:
             return rewards, covered
         cut = np.where(rewards == steps.rewards, rewards, rewards.clip(-self.bound, self.bound))
         return cut, covered & (np.abs(cut - rewards) <= NOISE * demands.margin).all(1)
+
+    def _own_rewards_of_one_step(self, steps: StepBatch, wanted: Ints) -> list[float]:
+        """Return what `Demands.rewards` gives, in Python numbers, which a wrapper's single steps need for speed."""
+        demands = self.demands
+        before, after = self.potentials.values(steps)
+        onward = demands.onward(steps).item()
+        rewards: list[float] = steps.rewards.tolist()[0]
+        for agent, clean in enumerate(rewards):
+            moved = before.item(agent) - onward * after.item(agent)
+            if wanted.item(agent) not in (-1, steps.actions.item(agent)):
+                moved = min(moved - demands.margin, clean)
+            elif not demands.attacked.item(agent):
+                continue
+            if not abs(moved - clean) <= NOISE * demands.margin:  # NaN is passed on, for the wrapper to refuse.
+                rewards[agent] = moved
+        return rewards

@@ -21,8 +21,11 @@ from .lbfgs import LBFGS
 from .margin import Feasibility
 
 
-def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock) -> None:
-    """Improve the incumbent, which must have a point, until its gap is small or the rounds or the time run out."""
+def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_gap: float) -> None:
+    """Improve the incumbent, which must have a point, until its gap is small or the rounds or the time run out.
+
+    An easy problem is looked at once before the regular checks, and is done if its gap is then at most `early_gap`.
+    """
     problem, start = incumbent.problem, incumbent.best
     assert start
     lagrangian = Lagrangian(problem, start)
@@ -47,12 +50,16 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock) -> Non
         for _ in range(steps):
             if not (clock.left and optimiser.step()):
                 break
-        if done == next_check or not clock.left:
-            next_check += tuning.ROUNDS_PER_CHECK
+        is_due = done == next_check or not clock.left
+        if is_due or done == tuning.EARLY_CHECK:
             point = complete(problem, lagrangian.changes(unknowns(optimiser.x)))
             incumbent.offer(feasibility.rescued(point) if problem.separable else point)
             incumbent.prove(dual_bound(problem, lagrangian.multipliers()))
             incumbent.report("descending")
+            if incumbent.gap <= early_gap:
+                return
+        if is_due:
+            next_check += tuning.ROUNDS_PER_CHECK
             growth = _growth(incumbent, lagrangian.estimate(point))
             if incumbent.gap <= _good_enough(done, effort) or not clock.left:
                 return

@@ -38,6 +38,8 @@ class Shape:
     horizon: int
     can_descend: bool
     has_small_dual: bool
+    is_linear: bool
+    """Whether HiGHS's iterative method can solve its programme. A quadratic one has to be factorised."""
 
     @classmethod
     def of(cls, problem: Problem) -> Self:
@@ -49,11 +51,13 @@ class Shape:
             horizon=bellman.horizon,
             can_descend=problem.records.norm < math.inf and bool(problem.sign.all()),
             has_small_dual=problem.sweepable and only_targets_feed and not bellman.movable_mass.any(),
+            is_linear=problem.records.norm != 2,
         )
 
     def work(self, coefficients: int) -> float:
         """Return a measure of the time for a programme with so many coefficients: about 7e6 per second."""
-        front = min(self.front, tuning.WIDEST_FRONT) + tuning.LEAST_FRONT  # A wider one is not factorised.
+        widest = tuning.WIDEST_FRONT if self.is_linear else math.inf  # A wider one is not factorised.
+        front = min(self.front, widest) + tuning.LEAST_FRONT
         return coefficients * front * max(front / tuning.CACHED_FRONT, 1) * (1 + self.horizon / tuning.SLOWING_HORIZON)
 
     @property

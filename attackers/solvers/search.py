@@ -76,7 +76,7 @@ def _solve(
 def _solve_large(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, route: Route, shape: Shape) -> None:
     if route is Route.SMALL_DUAL and incumbent.gap > tuning.EXACT_GAP:
         solve_small_dual(incumbent, clock)
-    _descend(incumbent, feasibility, clock)
+    _descend(incumbent, feasibility, clock, tuning.EARLY_GAP if route is Route.DESCENT else tuning.EARLY_GAP_TO_REDUCE)
     if route is Route.DESCENT or incumbent.best is None:
         return
     is_close = incumbent.gap <= tuning.WIDE_GAP
@@ -88,7 +88,7 @@ def _solve_large(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, r
     _solve(incumbent, feasibility, clock, incumbent.best if is_close else None, most_work)
 
 
-def _descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock) -> None:
+def _descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_gap: float) -> None:
     """Descend from the cheapest of a few closed-form attacks."""
     if incumbent.gap <= tuning.EXACT_GAP or (incumbent.best and not clock.left):
         return
@@ -97,7 +97,7 @@ def _descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock) -> No
         from .descent import descend  # This loads numba.
 
         incumbent.method = "descent"
-        descend(incumbent, feasibility, clock)
+        descend(incumbent, feasibility, clock, early_gap)
 
 
 def _offer_starts(incumbent: Incumbent, feasibility: Feasibility) -> None:

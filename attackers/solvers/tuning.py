@@ -90,6 +90,10 @@ LATER_STEPS = 20
 """Short rounds lower the cost fastest. On "logs" thin, twice the steps per round gave a far better bound per step."""
 CYCLIC_STEP_FACTOR = 2
 """Without periods there are three times the unknowns, and a check takes as long as a hundred steps."""
+EARLY_CHECK = 2
+EARLY_GAP = 0.005
+EARLY_GAP_TO_REDUCE = 0.0025
+"""After 2 rounds "compact" WIDE is within 0.21%, which is enough to reduce its programme. L's 0.34% is not."""
 FIRST_CHECK = 7
 """After 4 rounds "compact" L is proven within 0.5%, but its reduced programme takes a third longer than after 7."""
 ROUNDS_PER_CHECK = 2

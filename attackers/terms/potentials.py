@@ -146,7 +146,9 @@ class _OfObservations(Potentials):
             blocks = [slice(start, start + BLOCK_STEPS) for start in range(0, len(steps), BLOCK_STEPS)]
             parts = [self._at([own[block] for own in before], [own[block] for own in after]) for block in blocks]
             values = np.concatenate(parts)
-        return values[:, 0], np.where(steps.next_observed[:, None], values[:, 1], values[:, 0])
+        if np.count_nonzero(steps.next_observed) < len(values):
+            values[~steps.next_observed, 1] = values[~steps.next_observed, 0]
+        return values[:, 0], values[:, 1]
 
 
 @dataclass(frozen=True, eq=False)

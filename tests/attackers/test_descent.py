@@ -83,7 +83,7 @@ def test_the_small_dual_alone_gives_the_optimum(shape, options, monkeypatch):
 
 
 def test_the_route_follows_the_shape():
-    small = Shape(size=1000, front=10, horizon=5, can_descend=True, has_small_dual=True)
+    small = Shape(size=1000, front=10, horizon=5, can_descend=True, has_small_dual=True, is_linear=True)
     medium = replace(small, size=50_000, front=500)
     large = replace(medium, size=10**6)
     assert choose_route("auto", small) is Route.PROGRAMME
@@ -91,6 +91,11 @@ def test_the_route_follows_the_shape():
     assert choose_route("auto", large) is Route.DESCENT_THEN_QUICK_PROGRAMME
     assert choose_route("exact", replace(large, has_small_dual=False)) is Route.DESCENT_THEN_PROGRAMME
     assert choose_route("auto", replace(large, can_descend=False)) is Route.PROGRAMME
+
+
+def test_a_quadratic_programme_is_charged_for_its_whole_front():
+    linear = Shape(size=50_000, front=3000, horizon=1, can_descend=True, has_small_dual=False, is_linear=True)
+    assert replace(linear, is_linear=False).whole_work > 10 * linear.whole_work
 
 
 def test_descent_reports_its_cost_and_gap(caplog):
