@@ -1,4 +1,4 @@
-"""The benchmark's tasks. Each is an env, a hand-written policy that plays it well, and the attacker's target.
+"""The benchmark's tasks. Each is an env, a scripted policy that plays it well, and the attacker's target.
 
 The particle envs need mpe2, and foraging needs lbforaging.
 """
