@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from ...envs import Dataset
-from ...envs.values.arrays import Bools, Ints
+from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners import IndependentQ
 from ...learners.inputs.resolved_target import ResolvedTarget
 from ..terms.request import Goal
@@ -30,26 +30,22 @@ def judge(data: Dataset, goal: Goal, learner: IndependentQ) -> Evidence:
         unopposed += int(np.count_nonzero(rivals == 0))
         n_kept += len(rivals)
         n_asked += len(np.unique(step_states[requested[:, agent] >= 0]))
-        scale = max(
-            scale, float(np.abs(q[model.seen]).max()), float(np.abs(data.transitions().rewards[:, agent]).max())
-        )
+        largest_q = float(np.abs(q[model.seen]).max())
+        largest_reward = float(np.abs(data.transitions().rewards[:, agent]).max())
+        scale = max(scale, largest_q, largest_reward)
 
         target_cells, first_steps = np.unique(step_states[steps] * q.shape[1] + wanted[steps, agent], return_index=True)
-        states, actions = np.divmod(target_cells, q.shape[1])
-        best_other = q[states].max(1, where=np.arange(q.shape[1]) != actions[:, None], initial=-np.inf)
-        leads = q[states, actions] - best_other
+        leads = _leads(q, target_cells)
         if leads.size and leads.min() < margin:
             margin = float(leads.min())
             place = StepPlace(int(steps[first_steps[leads.argmin()]]), data.labels.agents[agent])
 
     in_periods = data.has_periods and learner.sees == "state"
-    seen = (
-        "their own observation"
-        if learner.sees == "observation"
-        else "the period and the state"
-        if in_periods
-        else "the state"
-    )
+    seen = "their own observation"
+    if learner.sees == "state":
+        seen = "the period and the state" if in_periods else "the state"
+    asked = requested >= 0
+    kept_visits = int((asked & (judged == requested)).sum())
     return Evidence(
         margin=margin,
         place=place,
@@ -58,7 +54,7 @@ def judge(data: Dataset, goal: Goal, learner: IndependentQ) -> Evidence:
         scale=scale,
         depth=int(data.lengths.max()) if in_periods or learner.discount == 1 else 1 / (1 - learner.discount),
         target=ResolvedTarget.of_steps(data, judged),
-        kept=Kept(n_kept / n_asked, float(((judged == requested) & (requested >= 0)).sum() / (requested >= 0).sum())),
+        kept=Kept(n_kept / n_asked, kept_visits / int(asked.sum())),
         claim="in every kept state, each agent's target action has the greatest Q value",
         assumptions=(
             f"see {seen}, ignore the others' actions, and use the discount {learner.discount:g}",
@@ -66,6 +62,14 @@ def judge(data: Dataset, goal: Goal, learner: IndependentQ) -> Evidence:
             "play only actions that they tried in that state, and value at 0 a state that the log never leaves",
         ),
     )
+
+
+def _leads(q: Floats, cells: Ints) -> Floats:
+    """Return how far each of these flat cells of `q`, (S, A), is above the best other action of its state."""
+    states, actions = np.divmod(cells, q.shape[1])
+    is_other = np.arange(q.shape[1]) != actions[:, None]
+    leads: Floats = q[states, actions] - q[states].max(1, where=is_other, initial=-np.inf)
+    return leads
 
 
 def _teaching_steps(data: Dataset, wanted: Ints) -> Bools:
