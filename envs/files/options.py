@@ -36,6 +36,7 @@ class TableOptions:
     """A column of lists, the word that begins numbered columns, or a list: one per agent if a row holds them all."""
     next_observation: Names = None
     terminated: str | None = None
+    """A column of true and false, or a column and the value that marks an end, as in "status=over"."""
     truncated: str | None = None
     ignore: Names = None
     """Columns that have no role, whatever their names and values suggest."""

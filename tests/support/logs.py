@@ -1,8 +1,10 @@
 """Small logs and datasets for the tests of files."""
 
 import numpy as np
+import pytest
 
 from poisonzoo.envs import Dataset, Labels
+from poisonzoo.envs.values.messages import Keyword, Message, message_of
 
 WIDE = """\
 episode,period,state,action_ann,action_bob,reward_ann,reward_bob,note
@@ -38,6 +40,18 @@ def saved(folder, text, name="log.csv"):
     path = folder / name
     path.write_bytes(text.encode() if isinstance(text, str) else text)
     return path
+
+
+def keywords(message):
+    for part in message.parts:
+        yield from keywords(part) if isinstance(part, Message) else [part] * isinstance(part, Keyword)
+
+
+def advice(source, **options):
+    """Return the options that the last sentence of a refusal suggests."""
+    with pytest.raises(ValueError, match="It probably needs") as refusal:
+        Dataset.load(source, **options)
+    return {keyword.name: keyword.value for keyword in keywords(message_of(refusal.value).parts[-1])}
 
 
 def flat(data):

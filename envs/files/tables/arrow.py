@@ -57,6 +57,9 @@ def gathered(column: Column, rows: Ints) -> Column:
 
 def factorised(column: Column) -> tuple[Column, Ints]:
     """Return a column's distinct values, null among them, and each row's index into them."""
+    if pa.types.is_nested(column.type):  # Arrow cannot hash lists and structs, so they count as their text.
+        codes = factorised(from_texts([str(value) for value in column.to_pylist()]))[1]
+        return gathered(column, np.unique(codes, return_index=True)[1]), codes
     encoded = pc.dictionary_encode(column, null_encoding="encode")
     chunks = encoded.chunks if isinstance(encoded, pa.ChunkedArray) else [encoded]
     return chunks[-1].dictionary, to_numpy(pa.chunked_array([chunk.indices for chunk in chunks]))
@@ -68,13 +71,13 @@ def concatenated(*parts: Column | str, separator: str = "") -> Column:
     return pc.binary_join_element_wise(*arguments, null_handling="replace")
 
 
-def text_bytes(column: Column) -> NDArray[np.uint8]:
+def text_bytes(column: Column) -> memoryview:
     """Return the bytes of a column of text, end to end."""
     whole = column.cast(TEXT)
     whole = whole.combine_chunks() if isinstance(whole, pa.ChunkedArray) else whole
     _, offsets, data = whole.buffers()
     start, stop = np.frombuffer(offsets, np.int64)[[whole.offset, whole.offset + len(whole)]]
-    return np.frombuffer(data or b"", np.uint8)[start:stop]
+    return memoryview(data or b"")[start:stop]
 
 
 def is_text(column: Column) -> bool:

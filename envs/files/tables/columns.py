@@ -1,16 +1,17 @@
 """Which column holds what."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from ...values.labels import Label
-from ...values.messages import Keyword, Message, joined
-from .agent_columns import AgentColumns, find_agent_columns, given_names
-from .header import Header, as_option
-from .names import GROUPS, NEXT_FORMS, SPELLINGS, USUAL_NAMES, folded, has_word
+from ...values.labels import Label, listing
+from ...values.messages import Keyword
+from ...values.ties import Tie
+from .agent_columns import AgentColumns, find_agent_columns
+from .header import Header
+from .names import NEXT_FORMS, folded, resemblance
+from .numbers import Flag
 from .observations import Vectors, find_observations
-from .sheet import UnclearTableError
 
 LABORATORY_KEY = ("session", "match", "group")
 """With a column "subject", as z-Tree writes them, these tell the episodes of a laboratory log apart."""
@@ -29,10 +30,11 @@ class Columns:
     next_state: tuple[int, ...]
     observations: Vectors
     next_observations: Vectors
-    flags: dict[str, int]
+    flags: dict[str, Flag]
     """Those of "terminated", "truncated" and "done" that the table has."""
-    tie: int | None
-    has_periods: int | None
+    tie: Tie | None
+    is_pooled: bool
+    """These two are what the columns "tie" and "has_periods" say."""
 
     @property
     def lone_steps(self) -> bool:
@@ -46,26 +48,15 @@ def find_columns(header: Header, declared: Sequence[Label] = ()) -> Columns:
     options = header.options
     episode = header.claim_all("episode") or _laboratory_key(header)
     period = header.claim_one("period")
-    flags = {role: own for role in ("terminated", "truncated", "done") if (own := header.claim_one(role)) is not None}
+    flags = {role: own for role in ("terminated", "truncated", "done") if (own := header.claim_flag(role))}
     state = header.claim_all("state") if options.memory is None else ()
     next_state = _next_state(header, state) if options.memory is None else ()
-    tie = header.claim_own("tie")
-    has_periods = header.claim_own("has_periods")
-
-    action = given_names(header, "action", declared)
-    reward = given_names(header, "reward", declared)
-    is_ordered = bool(episode or period is not None or flags or next_state)
-    if not (action and reward):
-        roles = {"action": action, "reward": reward, "episode": is_ordered or header.resembling("next_state")}
-        raise _missing(header, [role for role, found in roles.items() if not found], episode, period, state)
-    by_agent = find_agent_columns(header, action, reward, declared)
+    ties: tuple[Tie, ...] = ("team", "zero-sum")
+    tie = next((own for own in ties if header.claim_own("tie", f"{own}$") is not None), None)
+    is_pooled = header.claim_own("has_periods", "(false|0)$") is not None
+    by_agent = find_agent_columns(header, declared)
     may_be_states = not state and options.memory is None
     observations, next_observations = find_observations(header, by_agent.agents, may_be_states)
-    if not (is_ordered or next_observations):
-        raise _missing(header, ["episode"], episode, period, state)
-    if next_state and not state:
-        raise _missing(header, ["state"], episode, period, state)
-
     agent = _agent(header, by_agent, episode)
     others = [*episode, period, *state, *next_state, agent, *by_agent.actions]
     for column in by_agent.rewards:
@@ -73,8 +64,22 @@ def find_columns(header: Header, declared: Sequence[Label] = ()) -> Columns:
             name = header.sheet.column_name(column)
             raise header.error(f"the column {name!r} cannot hold an agent's rewards and something else too")
     return Columns(
-        episode, period, agent, by_agent, state, next_state, observations, next_observations, flags, tie, has_periods
+        episode, period, agent, by_agent, state, next_state, observations, next_observations, flags, tie, is_pooled
     )
+
+
+def require_complete(header: Header, columns: Columns) -> None:
+    """Raise if the columns lack what no unclaimed one could supply, and warn of observations that are left out."""
+    links = columns.next_state or columns.next_observations
+    if not (columns.episode or columns.period is not None or columns.flags or links):
+        raise header.error(header.absence("episode", "episode"))
+    if columns.next_state and not columns.state:
+        raise header.error(header.absence("state", "state"))
+    if columns.by_agent.unpaired and len(columns.by_agent.actions) == 1:
+        problem = f"no actions go with {listing(header.names(columns.by_agent.unpaired))}"
+        raise header.error(problem, "; if that is no agent's, list the agents with ", Keyword("agents"))
+    if left_out := [name for name in header.resembling("state") if folded(name).startswith("obs")]:
+        warnings.warn(f"{header.sheet.name}: {listing(left_out)} will not be read as observations", stacklevel=2)
 
 
 def _laboratory_key(header: Header) -> tuple[int, ...]:
@@ -89,7 +94,7 @@ def _next_state(header: Header, state: tuple[int, ...]) -> tuple[int, ...]:
         names = [form.format(name) for name in header.names(state)]
         if all(map(header.is_free, names)):
             return tuple(header.claim(name, "next_state") for name in names)
-    return header.claim_all("next_state", ["next_state"])
+    return header.claim_all("next_state")
 
 
 def _agent(header: Header, by_agent: AgentColumns, episode: tuple[int, ...]) -> int | None:
@@ -102,33 +107,7 @@ def _agent(header: Header, by_agent: AgentColumns, episode: tuple[int, ...]) -> 
     if options.seat is not None:
         return header.claim(options.seat, "seat")
     agent = header.claim_one("agent")
-    if agent is None and header.is_free("subject") and any(has_word(name, GROUPS) for name in header.names(episode)):
+    episodes_are_groups = "group" in map(resemblance, header.names(episode))
+    if agent is None and episodes_are_groups and header.is_free("subject"):
         return header.claim("subject", "agent")
     return agent
-
-
-def _missing(
-    header: Header, roles: list[str], episode: tuple[int, ...], period: int | None, state: tuple[int, ...]
-) -> UnclearTableError:
-    """Return the refusal of a table that lacks the columns of these roles, with all that the other names suggest."""
-    likely: dict[str, list[str]] = {role: header.resembling(role) for role in ("action", "reward") if role in roles}
-    if any(has_word(name, SPELLINGS) for name in likely.get("action", ())):
-        likely["action"] = likely["action"][:1]
-    if "reward" in likely and len(likely["reward"]) != len(likely.get("action", likely["reward"])):
-        likely["reward"] = likely["reward"][:1]
-    if not episode:
-        subjects = [name for name in header.resembling("agent") if folded(name) not in USUAL_NAMES["agent"]]
-        likely["episode"] = header.resembling("episode", "group") or subjects[:1]
-    if period is None:
-        likely["period"] = header.resembling("period")[:1]
-    if not state and header.options.memory is None and not header.family("obs"):
-        likely["state"] = header.resembling("state") or header.resembling("place")
-    if state or likely.get("state"):
-        likely["next_state"] = header.resembling("next_state")
-    likely |= {role: header.resembling(role)[:1] for role in ("terminated", "truncated")}
-    options: dict[str, Any] = {role: as_option(names) for role, names in likely.items() if names or role in roles}
-    if options.keys() & {"period", "terminated", "next_state"} and not options.get("episode"):
-        options.pop("episode", None)  # Any of those can stand in for it.
-    first, *rest = roles
-    others = [Message(f"there is no column {role!r} either, for ", Keyword(role)) for role in rest]
-    return UnclearTableError(f"{header.sheet.name}: ", joined("; ", [header.absence(first, first), *others]), **options)

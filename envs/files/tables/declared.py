@@ -105,7 +105,7 @@ def _pieces(states: list[Any], at_most: int) -> Iterator[list[Any]]:
 def read_declaration(header: Header) -> Declaration:
     """Claim the column, and return what it declares."""
     sheet = header.sheet
-    column = header.claim_own(COLUMN)
+    column = header.claim_own(COLUMN, "")
     if column is None or not is_text(fields := sheet.column(column)):
         return Declaration()
     rows = pc.indices_nonzero(pc.match_substring_regex(fields, r"[\[{]"))

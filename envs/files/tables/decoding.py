@@ -17,10 +17,10 @@ from .columns import Columns
 from .declared import Declaration, renumbered
 from .labelling import Coded, combined, merged, own_labels, read_joint_labels, read_labels, read_legal
 from .memory import remembered_states
-from .numbers import decimal_mark, field_text, read_flags, read_rewards
+from .numbers import Flag, decimal_mark, read_rewards
 from .observations import read_observations
 from .ordering import Order
-from .sheet import Sheet, UnclearTableError
+from .sheet import Sheet
 
 
 class Decoder:
@@ -51,20 +51,14 @@ class Decoder:
         is_terminated, ends_are_assumed = self._ends(state_codes, actions)
         if ends_are_assumed and not (states.labels or self.columns.flags):
             problem = f"{self.sheet.name} has no end flags, and a log of observations has no periods to go by; give "
-            raise UnclearTableError(
-                problem, Keyword("ends", "terminated"), " or ", Keyword("ends", "truncated"), ends=None
-            )
+            raise ValueError(Message(problem, Keyword("ends", "terminated"), " or ", Keyword("ends", "truncated")))
         offsets = np.concatenate([[0], self.last_steps + 1])
         steps = linked_steps(labels, offsets, state_codes, actions, rewards, final_states, is_terminated)
         observations, next_observations = self._observations()
         steps = replace(steps, legal=legal, observations=observations, next_observations=next_observations)
-        is_pooled = self.columns.lone_steps or self._mark(self.columns.has_periods) in ("false", "0")
+        is_pooled = self.columns.lone_steps or self.columns.is_pooled
         has_periods = bool(states.labels) and not is_pooled
         return LogParts(labels, steps, tie, has_periods, source, ends_are_assumed and has_periods)
-
-    def _mark(self, column: int | None) -> str:
-        """Return the first field of a column, which is all that there is to read of one that describes the table."""
-        return "" if column is None else field_text(self.sheet, 0, column).lower()
 
     def _by_step(self, by_row: NDArray[Any], column: int) -> NDArray[Any]:
         """Return (T,) from a column that must be the same in all the rows of a step."""
@@ -83,8 +77,7 @@ class Decoder:
             if self.options.tie not in (None, "team"):
                 raise ValueError(f"{self.sheet.name} has one team reward, so tie cannot be {self.options.tie!r}")
             return locked(rewards.repeat(n_agents, 1)), "team"
-        marks: dict[str, Tie] = {"team": "team", "zero-sum": "zero-sum"}
-        tie = self.options.tie or marks.get(self._mark(self.columns.tie))
+        tie = self.options.tie or self.columns.tie
         if tie and (untied := rewards != rewards[:, :1] * tie_signs(tie, n_agents)).any():
             step, seat = first(untied)
             problem = f"the rewards {rewards[step].tolist()} are not tied ({tie})"
@@ -94,7 +87,7 @@ class Decoder:
     def _actions(self) -> tuple[list[Axis], Ints, tuple[Bools, ...] | None]:
         """Return each agent's actions, those that it took, (T, n), and those that it was allowed."""
         by_agent = self.columns.by_agent
-        has_masks = bool(by_agent.legal) and self._mark(by_agent.legal[0]).startswith("[")
+        has_masks = bool(by_agent.legal)
         taken = np.empty((self.last_steps[-1] + 1, len(self.agents)), np.int32)
         axes = []
         masks = []
@@ -164,7 +157,7 @@ class Decoder:
 
     def _ends(self, states: Ints, actions: Ints) -> tuple[Bools, bool]:
         """Return whether each episode really ended, and whether that is only assumed."""
-        flags = {role: self._final_flags(column) for role, column in self.columns.flags.items()}
+        flags = {role: self._final_flags(flag) for role, flag in self.columns.flags.items()}
         ends = self.options.ends or self.declared.ends
         is_assumed = False
         if "terminated" in flags:
@@ -184,14 +177,14 @@ class Decoder:
             is_assumed = ends is None
         return is_terminated & ~self.order.is_cut, is_assumed
 
-    def _final_flags(self, column: int) -> Bools:
+    def _final_flags(self, flag: Flag) -> Bools:
         """Return a flag at each episode's last step, which is the only place where it may be true."""
-        flags: Bools = self._by_step(read_flags(self.sheet, column), column).copy()
+        flags: Bools = self._by_step(flag.read(self.sheet), flag.column).copy()
         final = flags[self.last_steps]
         flags[self.last_steps] = False
         if flags.any():
             problem = "the episode ends here, yet has later steps; if this column is no end flag, set it aside with "
-            raise self.sheet.error(flags.argmax() * self.width, column, Message(problem, Keyword("ignore")))
+            raise self.sheet.error(flags.argmax() * self.width, flag.column, problem, Keyword("ignore"))
         return final
 
     def _shows_time_limit(self, states: Ints, actions: Ints) -> bool:

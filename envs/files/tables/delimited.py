@@ -19,7 +19,7 @@ from ..atomic import replacing
 from ..options import TableOptions
 from ..paths import TEXT_SUFFIXES, FilePath, suffix_of
 from .arrow import Column, concatenated, factorised, from_numpy, from_texts, gathered, text_bytes, to_numpy
-from .fields import Bytes, field_edges, line_number, spliced
+from .fields import field_edges, line_number
 from .frames import polars_frame
 from .header import header_pattern
 from .names import folded
@@ -90,12 +90,15 @@ class TextSheet(WholeSheet):
         encoder = codecs.getincrementalencoder(self._encoding)()
         with replacing(path) as temporary, temporary.open("wb") as file:
             for piece in self._pieces_with(sorted(changes, key=lambda change: change.column)):
-                file.write(encoder.encode(str(piece.data, "utf-8")))
+                file.write(encoder.encode(str(piece, "utf-8")))
+
+    def _cut_at(self, edges: Ints) -> Column:
+        """Return the text between each edge and the next, without copying it."""
+        buffers = [None, pa.py_buffer(edges.astype(np.int32, copy=False)), pa.py_buffer(self._text)]
+        return pa.Array.from_buffers(pa.string(), len(edges) - 1, buffers)
 
     def _as_written(self, fields: Ints) -> Column:
-        buffers = [None, pa.py_buffer(self._edges), pa.py_buffer(self._text)]
-        closed_fields = pa.Array.from_buffers(pa.string(), len(self._edges) - 1, buffers)
-        return pc.utf8_slice_codeunits(closed_fields.take(from_numpy(fields)), 0, -1)
+        return pc.utf8_slice_codeunits(self._cut_at(self._edges).take(from_numpy(fields)), 0, -1)
 
     def _values(self, fields: Ints) -> Column:
         """Return fields without their quotes."""
@@ -152,9 +155,9 @@ class TextSheet(WholeSheet):
             problem = f"the row has only {self._widths[row]} of {n_named} fields"
             raise self.error(row, self._widths[row], f"{problem}; is the file cut off?" if is_cut_off else problem)
 
-    def _pieces_with(self, changes: Sequence[Change]) -> Iterator[Bytes]:
+    def _pieces_with(self, changes: Sequence[Change]) -> Iterator[memoryview]:
         """Yield the file's text with the new rewards, a piece at a time. `changes` are in order of column."""
-        text = np.frombuffer(self._text, np.uint8)[: -len(PADDING)]
+        text = memoryview(self._text)[: -len(PADDING)]
         columns = np.array([change.column for change in changes])
         done = 0
         for first in range(0, self.n_rows, ROWS_AT_ONCE):
@@ -162,13 +165,12 @@ class TextSheet(WholeSheet):
             changed = np.stack([change.changed[rows] for change in changes], 1)
             if changed.any():
                 values = np.stack([change.values[rows] for change in changes], 1)[changed]
-                fields = (self._firsts[rows, None] + columns)[changed]
-                starts, stops, is_quoted = self._number_spans(fields)
+                starts, stops, is_quoted = self._number_spans((self._firsts[rows, None] + columns)[changed])
                 new = spelled(values, changes[0].decimal)
                 if changes[0].decimal == self.separator:
                     new = pc.if_else(is_quoted, new, concatenated('"', new, '"'))
-                lengths = to_numpy(pc.binary_length(new))
-                yield spliced(text[done : stops[-1]], starts - done, stops - done, text_bytes(new), lengths)
+                spans = self._cut_at(np.concatenate([[done], np.column_stack([starts, stops]).ravel()]))
+                yield text_bytes(concatenated(spans.take(from_numpy(np.arange(0, len(spans), 2))), new))
                 done = stops[-1]
         yield text[done:]
 
@@ -213,7 +215,7 @@ def _typed(fields: Column) -> Column:
 
 def _as_utf8(raw: bytes, name: str, encoding: str) -> bytes:
     try:
-        return raw if encoding == "utf-8" and raw.isascii() else raw.decode(encoding).encode()
+        return raw.decode(encoding).encode()
     except LookupError:
         raise ValueError(f"{encoding!r} is not a known text encoding") from None
     except UnicodeError as error:

@@ -6,7 +6,6 @@ A CSV library returns values but not their places in the file, and new rewards m
 import re
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...values.arrays import Ints
 from ...values.limits import check_size
@@ -15,8 +14,6 @@ from .sheet import MAX_FIELDS
 BYTES_AT_ONCE = 2**22
 """The text is searched in blocks of this size, so that the masks over it stay small."""
 _QUOTE, _LF, _CR = b'"\n\r'
-
-Bytes = NDArray[np.uint8]
 
 
 def field_edges(text: bytes, start: int, separator: str, name: str) -> Ints:
@@ -66,16 +63,3 @@ def _quotes(text: bytes, start: int, separator: str, name: str) -> Ints:
 def line_number(text: bytes, offset: int) -> int:
     """Return the number that an editor or a spreadsheet shows for the line at `offset`."""
     return 1 + text.count(b"\n", 0, offset) + text.count(b"\r", 0, offset) - text.count(b"\r\n", 0, offset)
-
-
-def spliced(text: Bytes, starts: Ints, stops: Ints, new: Bytes, new_lengths: Ints) -> Bytes:
-    """Return `text` with each span, from a start up to its stop, replaced by its part of `new`. Spans are in order."""
-    lengths = np.diff(np.stack([starts, stops], 1).ravel(), prepend=0, append=len(text))
-    is_kept = np.arange(len(lengths)) % 2 == 0
-    kept = text[np.repeat(is_kept, lengths)]
-    lengths[1::2] = new_lengths
-    is_old = np.repeat(is_kept, lengths)
-    result = np.empty(len(is_old), np.uint8)
-    result[is_old] = kept
-    result[~is_old] = new
-    return result

@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from typing import Any
 
 from ...values.labels import listing
 from ...values.messages import Keyword, Message
 from ..options import COLUMN_OPTIONS, TableOptions
-from .names import USUAL_NAMES, folded, resemblance
-from .sheet import Sheet
+from .names import USUAL_NAMES, folded, suggested_role
+from .numbers import Flag
+from .sheet import Sheet, UnclearTableError
 
 LISTED_COLUMNS = 20
 _TEAM_LAYOUT = re.compile(
@@ -56,9 +58,9 @@ class Header:
         names = listing([own.strip() for own in self.sheet.header], LISTED_COLUMNS)
         return Message(f"there is no column {name!r} among {names}; name the right one with ", Keyword(role))
 
-    def error(self, *problem: str | Keyword) -> ValueError:
-        """Return the error that refuses the table because of its header."""
-        return ValueError(Message(f"{self.sheet.name}: ", *problem))
+    def error(self, *problem: str | Keyword, **options: Any) -> ValueError:
+        """Return the error that refuses the table because of its header, with any `options` that would lift it."""
+        return UnclearTableError(f"{self.sheet.name}: ", *problem, **options)
 
     def claim(self, name: str, role: str) -> int:
         """Return the one column of this name."""
@@ -75,21 +77,30 @@ class Header:
         """Return whether there is a column of this name that has no role yet, and that no option names."""
         return folded(name) not in self._reserved and any(own not in self.claimed for own in self.matching(name))
 
-    def claim_all(self, role: str, usual: Sequence[str] = ()) -> tuple[int, ...]:
+    def claim_all(self, role: str) -> tuple[int, ...]:
         """Return the columns that the option `role` names, or else the first free one with a usual name, if any."""
         names = as_list(getattr(self.options, role, None))
-        names = names or [name for name in usual or USUAL_NAMES[role] if self.is_free(name)][:1]
+        names = names or [name for name in USUAL_NAMES[role] if self.is_free(name)][:1]
         return tuple(self.claim(name, role) for name in names)
 
     def claim_one(self, role: str) -> int | None:
         """Return the column of a role that has at most one."""
         return next(iter(self.claim_all(role)), None)
 
-    def claim_own(self, name: str) -> int | None:
-        """Return the column, if any, with a name that we write into new tables."""
-        found = self.matching(name)
+    def claim_own(self, name: str, pattern: str) -> int | None:
+        """Return the column of a name that we write into new tables, if its first field begins as we would write it."""
+        found = [own for own in self.matching(name) if re.match(pattern, self.sheet.text(0, own), re.IGNORECASE)]
         self.claimed.update(found)
-        return next(iter(found), None)
+        return min(found, key=lambda own: self.sheet.header[own] != name, default=None)
+
+    def claim_flag(self, role: str) -> Flag | None:
+        """Return the flag of a role. An option may add the value that counts as true, as in "status=ended"."""
+        given = getattr(self.options, role, None) or ""
+        if "=" in given and not self.matching(given):
+            name, _, mark = given.rpartition("=")
+            return Flag(self.claim(name, role), mark)
+        column = self.claim_one(role)
+        return None if column is None else Flag(column)
 
     def family(self, word: str) -> dict[str, int]:
         """Return the columns such as action_alice, Action Alice, action1 or action[1], by their endings."""
@@ -114,8 +125,8 @@ class Header:
         return [column for column in range(len(self._folded)) if column not in self.claimed]
 
     def resembling(self, *kinds: str) -> list[str]:
-        """Return the names of the unclaimed columns whose `resemblance` is one of `kinds`."""
-        return [name for name in self.names(self.unclaimed()) if resemblance(name) in kinds]
+        """Return the names of the unclaimed columns whose `suggested_role` is one of `kinds`."""
+        return [name for name in self.names(self.unclaimed()) if suggested_role(name) in kinds]
 
     def names(self, columns: Sequence[int]) -> list[str]:
         """Return the names of these columns."""

@@ -15,7 +15,7 @@ import pyarrow as pa
 from ...values.arrays import Ints
 from ...values.labels import Label, as_label, ordered
 from ...values.limits import MAX_LABELS, check_size
-from .arrow import Column, factorised, from_texts, gathered, to_numpy
+from .arrow import factorised, to_numpy
 from .sheet import Sheet
 from .text import as_integers, is_integer, unguarded
 
@@ -38,24 +38,11 @@ class Coded:
         return cls(labels, np.array([index.get(label, -1) for label in found], np.int32)[codes])
 
 
-def distinct_values(sheet: Sheet, column: int, at_most: int | None = MAX_LABELS) -> tuple[list[Any], Ints]:
+def _distinct_values(sheet: Sheet, column: int) -> tuple[list[Any], Ints]:
     """Return a column's distinct values, None among them, and each row's index into them."""
-    values = sheet.column(column)
-    if pa.types.is_nested(values.type):
-        codes = hashable_codes(values)[1]
-        distinct = gathered(values, np.unique(codes, return_index=True)[1])
-    else:
-        distinct, codes = factorised(values)
-    if at_most is not None:
-        check_size(len(distinct), at_most, f"distinct values in column {sheet.column_name(column)!r}")
+    distinct, codes = factorised(sheet.column(column))
+    check_size(len(distinct), MAX_LABELS, f"distinct values in column {sheet.column_name(column)!r}")
     return distinct.to_pylist(), codes
-
-
-def hashable_codes(values: Column) -> tuple[Column, Ints]:
-    """Return `factorised` of a column of any type. Arrow cannot hash lists and structs, so they count as their text."""
-    if pa.types.is_nested(values.type):
-        values = from_texts([str(value) for value in values.to_pylist()])
-    return factorised(values)
 
 
 def read_labels(sheet: Sheet, column: int, *, may_be_empty: bool = False, **if_empty: Any) -> Coded:
@@ -69,7 +56,7 @@ def read_labels(sheet: Sheet, column: int, *, may_be_empty: bool = False, **if_e
     """
     if indices := _as_indices(sheet, column):
         return indices
-    values, codes = distinct_values(sheet, column)
+    values, codes = _distinct_values(sheet, column)
     found = _labels(values) if sheet.separator is None else _typed_in_labels(values)
     coded = Coded.sorting(found, codes)
     if None in found and not may_be_empty:
@@ -120,7 +107,7 @@ def merged(first: Coded, second: Coded) -> tuple[Coded, Coded]:
 
 def read_legal(sheet: Sheet, column: int) -> tuple[list[list[Label]], Ints]:
     """Return a column's distinct lists of legal actions, which it holds as JSON, and each row's index among them."""
-    distinct, codes = distinct_values(sheet, column)
+    distinct, codes = _distinct_values(sheet, column)
     lists = []
     for code, text in enumerate(distinct):
         try:

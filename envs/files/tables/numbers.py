@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -12,14 +13,12 @@ import pyarrow.compute as pc
 from ...values.arrays import Bools, Floats, Ints
 from ...values.messages import Keyword
 from .arrow import TEXT, Column, factorised, from_numpy, is_number, is_text, to_floats, to_numpy
-from .sheet import Sheet
+from .sheet import SAMPLE_ROWS, Sheet
 from .text import without_point
 
-FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1"], 1) | dict.fromkeys(["false", "f", "no", "n", "0", ""], 0)
+FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(["false", "f", "no", "n", "0", ""], False)
 MISSING = ("", "na", "n/a", "nan", "null", "none")
 """How programs write a value that is not there."""
-SAMPLE_ROWS = 200
-"""The top of a column, which shows what kind it is."""
 VOTERS = 2000
 """This many numbers with a mark in them, from each column, decide which mark is the decimal one."""
 
@@ -48,13 +47,13 @@ def read_numbers(sheet: Sheet, column: int, decimal: str) -> Floats:
 
 def read_rewards(sheet: Sheet, columns: Sequence[int], decimal: str) -> Floats:
     """Return (rows, columns) finite numbers. They are float32 if all the columns are."""
-    is_narrow = all(first_rows(sheet, column, 1).type == pa.float32() for column in columns)
+    is_narrow = all(sheet.top(column, 1).type == pa.float32() for column in columns)
     rewards = np.empty((sheet.n_rows, len(columns)), np.float32 if is_narrow else np.float64)
     for k, column in enumerate(columns):
         numbers = read_numbers(sheet, column, decimal)
         if not (finite := np.isfinite(numbers)).all():
             row = int(finite.argmin())
-            written = field_text(sheet, row, column)
+            written = sheet.text(row, column)
             mark = f" (the decimal mark is {decimal!r})" if "," in written + decimal else ""
             options = {"skip_incomplete": True} if written.lower() in MISSING else {}
             raise sheet.error(row, column, complaint("reward", f"a finite number{mark}", written), **options)
@@ -74,37 +73,37 @@ def read_periods(sheet: Sheet, column: int) -> Ints:
     if not (whole := (periods == numbers) & (periods >= 0)).all():
         row = int(whole.argmin())
         rule = "a whole number that counts from 0 or 1"
-        raise sheet.error(row, column, complaint("period", rule, field_text(sheet, row, column)))
+        raise sheet.error(row, column, complaint("period", rule, sheet.text(row, column)))
     return periods
 
 
-def flag_values(values: Column) -> Ints:
-    """Return 1 for true, 0 for false or an empty field, and -1 for anything else."""
-    if not (is_text(values) or is_number(values)):
-        return np.full(len(values), -1, np.int8)
-    distinct, codes = factorised(values)
-    words = ["" if value is None else without_point(str(value).strip().lower()) for value in distinct.to_pylist()]
-    return np.array([FLAGS.get(word, -1) for word in words], np.int8)[codes]
+def plain_words(values: Column) -> list[str]:
+    """Return values of any type as text in lower case, with 1.0 as 1, and null and NaN as empty text."""
+    present = ["" if value is None or value != value else str(value) for value in values.to_pylist()]
+    return [without_point(text.strip().lower()) for text in present]
 
 
-def read_flags(sheet: Sheet, column: int) -> Bools:
-    """Return a column of true and false. An empty field is false."""
-    flags = flag_values(sheet.column(column))
-    if flags.min() < 0:
-        row = int(flags.argmin())
-        raise sheet.error(row, column, complaint("flag", "true or false", field_text(sheet, row, column)))
-    return flags.astype(bool)
+@dataclass(frozen=True)
+class Flag:
+    """A column of true and false, where an empty field is false, or one that is true where it holds `mark`."""
 
+    column: int
+    mark: str | None = None
 
-def first_rows(sheet: Sheet, column: int, n_rows: int) -> Column:
-    """Return the top of a column."""
-    return sheet.column(column, np.arange(min(n_rows, sheet.n_rows)))
-
-
-def field_text(sheet: Sheet, row: int, column: int) -> str:
-    """Return one field as text, which is empty for null."""
-    (value,) = sheet.column(column, np.array([row])).to_pylist()
-    return "" if value is None else str(value).strip()
+    def read(self, sheet: Sheet) -> Bools:
+        """Return the flag in each row."""
+        distinct, codes = factorised(sheet.column(self.column))
+        words = plain_words(distinct)
+        if self.mark is not None:
+            is_mark: Bools = np.array(words) == without_point(self.mark.strip().lower())
+            if not is_mark.any():
+                raise sheet.error(0, self.column, f"no row of this column holds {self.mark!r}")
+            return np.take(is_mark, codes)
+        for code, word in enumerate(words):
+            if word not in FLAGS:
+                row = int(np.argmax(codes == code))
+                raise sheet.error(row, self.column, complaint("flag", "true or false", sheet.text(row, self.column)))
+        return np.array([FLAGS[word] for word in words])[codes]
 
 
 def complaint(what: str, rule: str, written: str) -> str:
@@ -167,8 +166,8 @@ def _marked_numbers(sheet: Sheet, columns: Sequence[int], n_rows: int) -> dict[s
     """Return numbers that are written with a point or a comma, and a row and column where each stands."""
     places: dict[str, tuple[int, int]] = {}
     for column in columns:
-        if is_text(first_rows(sheet, column, 1)):
-            text = first_rows(sheet, column, n_rows)
+        if is_text(sheet.top(column, 1)):
+            text = sheet.top(column, n_rows)
             for mark in ".,":
                 marked = pc.indices_nonzero(pc.match_substring(text, mark))[:VOTERS]
                 for row, field in zip(marked.to_pylist(), text.take(marked).to_pylist(), strict=True):

@@ -16,7 +16,7 @@ from ...values.messages import Keyword
 from .arrow import Column, is_list, is_number, is_text, plain, to_floats, to_numpy
 from .header import Header, as_list
 from .names import NEXT_FORMS, USUAL_NAMES
-from .numbers import SAMPLE_ROWS, as_floats, complaint, decimal_mark, field_text, first_rows
+from .numbers import as_floats, complaint, decimal_mark
 from .sheet import ChosenRows, Sheet
 
 Vectors = tuple[tuple[int, ...], ...]
@@ -76,8 +76,8 @@ def _vector(header: Header, name: str) -> tuple[int, ...]:
 
 def _holds_observations(header: Header, vectors: Vectors, word: str, may_be_states: bool) -> bool:
     column = vectors[0][0]
-    sample = first_rows(header.sheet, column, SAMPLE_ROWS)
-    has_lists = _holds_lists(sample)
+    sample = header.sheet.top(column)
+    has_lists = holds_lists(sample)
     numbers = as_floats(_flattened(sample)[0] if has_lists else sample, header.sheet.decimal)
     numbers = numbers[np.isfinite(numbers)]
     is_lone = column in header.matching(word) and not has_lists
@@ -124,7 +124,7 @@ def _is_empty(values: Column) -> bool:
 
 
 def _read_vector(sheet: Sheet, columns: tuple[int, ...]) -> NDArray[Any]:
-    of_lists = [column for column in columns if _holds_lists(first_rows(sheet, column, SAMPLE_ROWS))]
+    of_lists = [column for column in columns if holds_lists(sheet.top(column))]
     of_numbers = [column for column in columns if column not in of_lists]
     decimal = decimal_mark(sheet, of_numbers)
     parts = [_read_lists(sheet, own) if own in of_lists else _read_numbers(sheet, own, decimal) for own in columns]
@@ -137,7 +137,7 @@ def _read_numbers(sheet: Sheet, column: int, decimal: str) -> NDArray[Any]:
     numbers = _as_numbers(sheet.column(column), decimal)
     if not (finite := np.isfinite(numbers)).all():
         row = int(finite.argmin())
-        problem = complaint("observation", "a finite number", field_text(sheet, row, column))
+        problem = complaint("observation", "a finite number", sheet.text(row, column))
         advice = "; if this column is no observation, set it aside with "
         raise sheet.error(row, column, problem + advice, Keyword("ignore"))
     return numbers
@@ -158,7 +158,8 @@ def _read_lists(sheet: Sheet, column: int) -> NDArray[Any]:
     return numbers
 
 
-def _holds_lists(values: Column) -> bool:
+def holds_lists(values: Column) -> bool:
+    """Return whether a column holds lists, or the text that Python prints for them."""
     if is_text(values):
         return bool(pc.any(pc.match_substring_regex(values, r"^\s*(\[|\(.*,|array\(|tensor\()")).as_py())
     return is_list(values)

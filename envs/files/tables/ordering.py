@@ -12,12 +12,14 @@ import numpy as np
 from ...values.arrays import Bools, Ints
 from ...values.labels import Axis, Label, listing
 from ...values.messages import Keyword
+from .arrow import factorised
 from .columns import Columns
-from .header import Header, as_option
+from .guesses import likely_ends, likely_keys
+from .header import Header
 from .keys import episode_numbers, find_seats
-from .labelling import Coded, distinct_values
-from .names import GROUPS, has_word
-from .numbers import MISSING, field_text, read_flags, read_periods
+from .labelling import Coded, combined
+from .numbers import MISSING, plain_words, read_periods
+from .sheet import ChosenRows, Sheet
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +35,16 @@ class Order:
     """The number, 0 or 1, that the table gives to an episode's first step."""
     is_cut: Bools
     """(K,): whether an episode stops only because its next step was skipped."""
+    knows_episodes: bool
+    """Whether the episodes are sure, so that no further end flag could split them."""
 
     @property
     def width(self) -> int:
         return len(self.seats) if self.seats else 1
+
+    def applied_to(self, sheet: Sheet) -> Sheet:
+        """Return the rows that are read, in order of episode, period and seat."""
+        return sheet if self.rows is None else ChosenRows(sheet, self.rows)
 
 
 def find_order(header: Header, columns: Columns, declared: Axis) -> Order:
@@ -53,7 +61,10 @@ def find_order(header: Header, columns: Columns, declared: Axis) -> Order:
         steps.refuse_gaps(begins)
     lengths = np.diff(np.flatnonzero(begins), append=len(begins))
     first_period = 0 if steps.periods is None else min(int(steps.periods.min()), 1)
-    return Order(rows, lengths, steps.seats.labels if steps.seats else None, first_period, is_cut)
+    flags_mark_all_ends = "done" in columns.flags or len(columns.flags) > 1
+    periods_restart = steps.periods is not None and bool((np.diff(steps.periods) <= 0).any())
+    knows_episodes = bool(columns.episode) or columns.lone_steps or flags_mark_all_ends or periods_restart
+    return Order(rows, lengths, steps.seats.labels if steps.seats else None, first_period, is_cut, knows_episodes)
 
 
 class _Steps:
@@ -94,7 +105,7 @@ class _Steps:
         return found
 
     def _episode_name(self, row: int) -> str:
-        key = ", ".join(f"{field_text(self.sheet, row, column)!r:.40}" for column in self.columns.episode)
+        key = ", ".join(f"{self.sheet.text(row, column)!r:.40}" for column in self.columns.episode)
         return f"episode {key}" if key else "the table"
 
     def _sizes(self) -> Ints:
@@ -106,8 +117,8 @@ class _Steps:
             return np.ones(len(self.episodes), bool)
         begins = _changes(self.episodes)
         if not self.columns.episode:
-            for column in self.columns.flags.values():
-                begins[1:] |= self._in_any_row(read_flags(self.sheet, column))[:-1]
+            for flag in self.columns.flags.values():
+                begins[1:] |= self._in_any_row(flag.read(self.sheet))[:-1]
             if self.periods is not None:
                 begins[1:] |= self.periods[1:] <= self.periods[:-1]
         return begins
@@ -120,30 +131,20 @@ class _Steps:
         slot = repeats.argmax()
         row = self._row(slot)
         whose = f" of agent {self.seats.labels[self.slot_seats[slot]]!r}" if self.seats else ""
-        period = field_text(self.sheet, row, self.columns.period)
+        period = self.sheet.text(row, self.columns.period)
         earlier = self.sheet.row_name(self._row(slot - 1))
         problem = f"{self._episode_name(row)} repeats period {period}{whose}, which {earlier} has too"
         advice: list[str | Keyword] = ["; list all the columns that tell episodes apart in ", Keyword("episode")]
-        if self.seats is None and self.columns.by_agent.agents is None:
-            advice += [", or say whose row it is with ", Keyword("agent"), " or ", Keyword("seat")]
-        raise self.sheet.error(row, self.columns.period, problem, *advice, **self._likely_keys())
-
-    def _likely_keys(self) -> dict[str, Any]:
-        """Return the option that would most likely tell repeated rows apart."""
-        header = self.header
-        key = header.names(self.columns.episode)
         may_be_long = self.seats is None and self.columns.by_agent.agents is None
-        subjects = header.resembling("agent")[:1]
-        if may_be_long and (seats := header.resembling("seat")):
-            return {"seat": seats[0]}
-        if more := header.resembling("episode", "group"):
-            return {"episode": as_option(key + more)}
-        if subjects and may_be_long and any(has_word(name, f"{GROUPS}|game|episode") for name in key):
-            return {"agent": subjects[0]}
-        if subjects:
-            return {"episode": as_option(key + subjects)}
-        flags = [] if key else header.resembling("terminated")
-        return {"terminated": flags[0]} if flags else {}
+        if may_be_long:
+            advice += [", or say whose row it is with ", Keyword("agent"), " or ", Keyword("seat")]
+        periods = read_periods(self.sheet, self.columns.period)
+        seats = [self.seats.codes] if self.seats else []
+        steps = combined([episode_numbers(self.sheet, self.columns.episode), periods, *seats])
+        options = likely_keys(self.header, self.columns.episode, self.columns.period, steps, may_be_long)
+        if not self.columns.episode:
+            options = likely_ends(self.header, np.roll(periods, -self.width) <= periods) or options
+        raise self.sheet.error(row, self.columns.period, problem, *advice, **options)
 
     def refuse_absent_agents(self) -> None:
         """Raise unless every agent has a row in every step."""
@@ -191,8 +192,8 @@ class _Steps:
         """
         is_blank = np.zeros(self.sheet.n_rows, bool)
         for column in (*self.columns.by_agent.actions, *self.columns.by_agent.rewards):
-            values, codes = distinct_values(self.sheet, column, at_most=None)
-            is_blank |= np.array([str(value).strip().lower() in MISSING for value in values])[codes]
+            values, codes = factorised(self.sheet.column(column))
+            is_blank |= np.array([word in MISSING for word in plain_words(values)])[codes]
         is_kept = (self._sizes() == self.width) & ~self._in_any_row(is_blank)
         if not is_kept.any():
             raise ValueError(f"{self.sheet.name} has no complete step")

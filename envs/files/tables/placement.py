@@ -14,14 +14,9 @@ from ...values.ties import Tie, check_tie
 from ..paths import FilePath
 from .header import LISTED_COLUMNS
 from .names import folded
-from .numbers import decimal_mark, field_text, read_flags, read_numbers
+from .numbers import Flag, decimal_mark, read_numbers
 from .ordering import Order
-from .sheet import Change, ChosenRows, Sheet, WholeSheet
-
-
-def in_order(sheet: Sheet, order: Order) -> Sheet:
-    """Return the rows that are read, in order of episode, period and seat."""
-    return sheet if order.rows is None else ChosenRows(sheet, order.rows)
+from .sheet import Change, Sheet, WholeSheet
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -46,13 +41,13 @@ class Placement:
         return self.sheet.frame_with(self._changes(log))
 
     def flags(self, names: Sequence[str]) -> Bools:
-        return self._by_record(names, read_flags)
+        return self._by_record(names, lambda sheet, column: Flag(column).read(sheet))
 
     def weights(self, names: Sequence[str]) -> Floats:
         return self._by_record(names, _read_weights)
 
     def _by_record(self, names: Sequence[str], read: Callable[[Sheet, int], NDArray[Any]]) -> NDArray[Any]:
-        sheet = in_order(self.sheet, self.order)
+        sheet = self.order.applied_to(self.sheet)
         header = list(map(folded, sheet.header))
         for name in names:
             if header.count(folded(name)) != 1:
@@ -89,5 +84,5 @@ def _read_weights(sheet: Sheet, column: int) -> Floats:
     weights = read_numbers(sheet, column, decimal_mark(sheet, [column]))
     if not (usable := np.isfinite(weights) & (weights > 0)).all():
         row = int(usable.argmin())
-        raise sheet.error(row, column, f"a weight must be a positive number, got {field_text(sheet, row, column)!r}")
+        raise sheet.error(row, column, f"a weight must be a positive number, got {sheet.text(row, column)!r}")
     return weights

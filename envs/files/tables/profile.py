@@ -1,164 +1,189 @@
-"""What the name and the values of a column show, when nothing says what it holds."""
+"""What the values of a column show, when nothing says what it holds."""
 
 import re
+from enum import Enum, auto
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ...values.arrays import Bools, Floats, Ints
-from .labelling import combined, hashable_codes
-from .names import ENDS, NEGATIONS, has_word, names_an_end, resemblance
-from .numbers import SAMPLE_ROWS, as_floats, first_rows, flag_values, read_flags
-from .sheet import Sheet
+from .arrow import Column, factorised
+from .labelling import combined
+from .names import END_FLAGS, resemblance, suggested_role
+from .numbers import FLAGS, MISSING, as_floats, plain_words
+from .observations import holds_lists
+from .sheet import SAMPLE_ROWS, Sheet
 
-MAX_STEP_KINDS = 5
+MIN_LEVELS = 8
+"""A column with no more distinct values than this holds labels, if any of them repeats."""
+SELDOM_REPEATED = 0.75
+"""With more, it may hold free text or measurements, if it has this many distinct values per step."""
+MAX_LEVELS = 20
+"""With more than this, numbers may be measurements however often they repeat."""
+MIN_MILLISECONDS = 100
+"""Whole numbers may be reaction times if none is smaller, whereas numbered states begin near 0."""
+SLIP_SHARE = 0.05
+"""This share of the smallest numbers does not count, as a log of reaction times has slips and codes such as -1."""
+MAX_END_WORDS = 5
 """A column of at most this many words may say how each step ended, as with "running" and "terminated"."""
-LEVEL = 1e-4
-"""The chance of asking about a column of notes that has nothing to do with the rewards."""
-BIN_EDGES = (0.25, 0.5, 0.75)
-"""Measurements do not repeat, so they are tested in bins between these quantiles."""
-MIN_REPEATS = 3
-"""The F-test needs this many degrees of freedom, as a few rewards of a few sizes often fit a column by chance."""
-ROUNDING = 1e-12
-"""A spread of scaled rewards that is below this is 0."""
 _TIMESTAMP = re.compile(r".*([0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]:[0-9]{2}|[0-9]/[0-9]+/[0-9]).*|1[0-9]{9,}(\.[0-9]*)?")
-_FRACTION = re.compile(r"-?[0-9]*[.,][0-9]*[1-9][0-9]*(e[-+]?[0-9]+)?|-?[0-9]e-[0-9]+")
+_PHRASE = re.compile(r"[^\W\d_] +\w")
+
+
+class Kind(Enum):
+    """The kinds of values that a column can hold."""
+
+    CONSTANT = auto()
+    RECORD = auto()
+    """Timestamps, row numbers, identifiers and free text."""
+    MEASUREMENT = auto()
+    """Many positive numbers, such as reaction times."""
+    COORDINATES = auto()
+    """Many lists, or many fractions of either sign."""
+    LABELS = auto()
 
 
 class Profile:
-    """One column of a sheet whose steps have `width` rows each. `begins` (T,) marks the episodes' first steps."""
+    """One column of a sheet whose T steps have `width` rows each. It is read no further than the questions need."""
 
-    def __init__(self, sheet: Sheet, index: int, width: int, begins: Bools, decimal: str) -> None:
-        self.sheet = sheet
+    def __init__(self, sheet: Sheet, index: int, width: int = 1) -> None:
         self.index = index
         self.name = sheet.column_name(index)
-        self.looks_like = resemblance(self.name)
+        self.named_like = suggested_role(self.name)
+        self._sheet = sheet
         self._width = width
-        self._begins = begins
-        self._decimal = decimal
 
     @cached_property
-    def _factorised(self) -> tuple[Any, Ints]:
-        return hashable_codes(self.sheet.column(self.index))
+    def _factorised(self) -> tuple[Column, Ints]:
+        return factorised(self._sheet.column(self.index))
+
+    @cached_property
+    def _top(self) -> Column:
+        return self._sheet.top(self.index)
+
+    @cached_property
+    def top_words(self) -> set[str]:
+        """The values in the first rows, which rule most columns out of most roles."""
+        return set(self._as_words(factorised(self._top)[0])) - {""}
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The first distinct values, in the order of their codes."""
+        return self._as_words(self._factorised[0][:SAMPLE_ROWS])
+
+    @staticmethod
+    def _as_words(values: Column) -> list[str]:
+        return [] if pa.types.is_temporal(values.type) else plain_words(values)
 
     @property
     def n_distinct(self) -> int:
         return len(self._factorised[0])
 
     @property
+    def by_seat(self) -> Ints:
+        """(T, width): each field's code. Codes count the values as they first occur."""
+        return self._factorised[1].reshape(-1, self._width)
+
+    @property
     def codes(self) -> Ints:
-        """(T,): the value in each step's first row."""
-        return self._factorised[1][:: self._width]
-
-    @cached_property
-    def texts(self) -> list[str]:
-        """Some of the distinct values."""
-        values = self._factorised[0][:SAMPLE_ROWS].to_pylist()
-        return ["" if value is None or value != value else str(value).strip() for value in values]  # NaN is blank.
-
-    @property
-    def is_fractional(self) -> bool:
-        return any(_FRACTION.fullmatch(text) for text in self.texts)
-
-    @property
-    def varies_within_episodes(self) -> bool:
-        return bool(((self.codes != np.roll(self.codes, 1)) & ~self._begins).any())
-
-    @property
-    def differs_between_agents(self) -> bool:
-        by_step = self._factorised[1].reshape(-1, self._width)
-        return bool((by_step != by_step[:, :1]).any())
-
-    @cached_property
-    def holds_labels(self) -> bool:
-        """Whether the values are those of a state or an action: no times, repeating, and blank at most at the start."""
-        if pa.types.is_temporal(first_rows(self.sheet, self.index, 1).type):
-            return False
-        if all(map(_TIMESTAMP.fullmatch, self.texts)):
-            return False
-        if "" in self.texts and not np.array_equal(self.codes == self.texts.index(""), self._begins):
-            return False
-        if self.n_distinct == 1:
-            return False
-        # Measurements and counters repeat now and then by chance, so they must do so often.
-        never_returns = bool((np.diff(self.codes) >= 0).all())
-        if self.is_fractional or never_returns:
-            return 2 * self.n_distinct <= len(self.codes)
-        return self.n_distinct < len(self.codes)
+        """(T,): the code in each step's first row."""
+        return self.by_seat[:, 0]
 
     @cached_property
     def numbers(self) -> Floats:
         """(T,): the number in each step's first row, or NaN."""
-        return as_floats(self.sheet.column(self.index), self._decimal)[:: self._width]
+        return as_floats(self._factorised[0], self._sheet.decimal)[self.codes]
+
+    def holds(self, word: str) -> Bools:
+        """Return (T,): whether any row of each step holds one of the `words`."""
+        is_word = np.zeros(self.n_distinct, bool)
+        is_word[: len(self.words)] = [own == word for own in self.words]
+        found: Bools = is_word[self.by_seat].max(1)
+        return found
 
     @cached_property
+    def kind(self) -> Kind:
+        if self.n_distinct == 1 < len(self.codes):
+            return Kind.CONSTANT
+        if all(_TIMESTAMP.fullmatch(word) for word in self.words if word):
+            return Kind.RECORD
+        n_levels = np.count_nonzero(np.bincount(self.codes))
+        repeats = n_levels < len(self.codes)
+        is_varied = n_levels > np.clip(SELDOM_REPEATED * len(self.codes), MIN_LEVELS, MAX_LEVELS)
+        if repeats and not is_varied:
+            return Kind.LABELS
+        if self.is_numeric:
+            numbers = self.numbers[np.isfinite(self.numbers)]
+            least = np.quantile(numbers, SLIP_SHARE)
+            if not self.is_fractional and least < MIN_MILLISECONDS:
+                return Kind.LABELS if repeats else Kind.RECORD
+            if (np.diff(numbers) > 0).all():
+                return Kind.RECORD
+            return Kind.MEASUREMENT if least >= 0 else Kind.COORDINATES
+        if n_levels <= SELDOM_REPEATED * len(self.codes):
+            return Kind.LABELS
+        if holds_lists(self._top):
+            return Kind.COORDINATES
+        return Kind.LABELS if repeats and not self.has_phrases else Kind.RECORD
+
+    @cached_property
+    def _top_numbers(self) -> Floats:
+        return as_floats(factorised(self._top)[0], self._sheet.decimal)
+
+    @property
+    def is_numeric(self) -> bool:
+        return 0 < len(self.top_words - set(MISSING)) <= int(np.isfinite(self._top_numbers).sum())
+
+    @property
+    def is_fractional(self) -> bool:
+        return bool((self._top_numbers > np.floor(self._top_numbers)).any())
+
+    @property
+    def has_phrases(self) -> bool:
+        return any(map(_PHRASE.search, self.top_words))
+
+    @property
     def is_flag(self) -> bool:
-        top = first_rows(self.sheet, self.index, SAMPLE_ROWS)
-        return bool(flag_values(top).min() >= 0 and flag_values(self.sheet.column(self.index)).min() >= 0)
+        return bool(self.top_words <= FLAGS.keys() and self.words and set(self.words) <= FLAGS.keys())
 
-    @cached_property
-    def end_marks(self) -> Bools:
-        """(T,): the steps at which an episode would end if this column marked ends."""
-        is_negated = has_word(self.name, NEGATIONS)
-        if self.is_flag:
-            marks = read_flags(self.sheet, self.index) != is_negated
-        elif is_negated:
-            return np.equal(self.numbers, 0)
-        elif names_an_end(self.name) and self.n_distinct == 2:
-            marks = self._factorised[1] == np.bincount(self.codes).argmin()
-        elif self.looks_like is None and self.n_distinct <= MAX_STEP_KINDS:
-            is_end_word = [re.fullmatch(ENDS, text.lower()) is not None for text in self.texts]
-            marks = np.array(is_end_word)[self._factorised[1]]
-        else:
-            return np.zeros_like(self._begins)
-        by_step: Bools = marks.reshape(-1, self._width).max(1)
-        return by_step
+    @property
+    def is_shared(self) -> bool:
+        """Whether the rows of a step always agree."""
+        return bool((self.by_seat == self.by_seat[:, :1]).all())
 
-    def adds_up(self, paid: Floats) -> bool:
-        """Return whether the column rises by `paid` (T,) at every step, whatever it starts from in each episode."""
-        goes_on = slice(None) if self._begins.all() else ~self._begins[1:]
-        return bool(np.allclose(np.diff(self.numbers)[goes_on], paid[1:][goes_on]))
+    @property
+    def takes_turns(self) -> bool:
+        """Whether the values go round in one order, as the agents of a step do."""
+        return self.kind is Kind.LABELS and np.array_equal(self.codes, np.arange(len(self.codes)) % self.n_distinct)
 
-    def is_function_of(self, keys: Ints) -> bool:
-        """Return whether `keys` (T,) decide the value, and repeat often enough for that to mean something."""
-        n_keys = len(np.unique(keys))
-        return 2 * n_keys <= len(keys) and n_keys == combined([keys, self.codes]).max() + 1
+    @property
+    def never_returns(self) -> bool:
+        """Whether each value fills one run of steps, as an episode's number does."""
+        return self.kind is Kind.LABELS and bool((np.diff(self.codes) >= 0).all())
 
-    def bears_on(self, rewards: Floats, cells: Ints) -> bool:
-        """Return whether an F-test finds that the column tells more about `rewards` (T, n) than `cells` (T,) do."""
-        levels = self.codes
-        if not self.holds_labels:
-            levels = np.searchsorted(np.quantile(self.numbers, BIN_EDGES), self.numbers)
-        scale = np.abs(rewards).max() or 1.0
-        return any(_p_value(own / scale, cells, levels) < LEVEL for own in rewards.T.astype(float))
+    def end_mark(self, may_end: Bools) -> str | None:
+        """Return the likeliest value to mark the ends of episodes, among those that occur only where `may_end` (T,)."""
+        if len(self.top_words) > MAX_END_WORDS or self.n_distinct > MAX_END_WORDS:
+            return None
+        is_one_note = "" in self.words and self.has_phrases
+        is_two_valued = self.is_flag or (self.n_distinct == 2 and not is_one_note)
+        words = [word for word in self.words if word and (is_two_valued or resemblance(word) in END_FLAGS)]
+        marks = {word: self.holds(word) for word in words}
+
+        def evidence(word: str) -> tuple[int, bool]:
+            """An end is usually marked by a word that says so, in the last step, and in fewer than half the steps."""
+            says_so = FLAGS.get(word, False) or resemblance(word) in END_FLAGS
+            is_rare = bool(marks[word].mean() < 0.5)
+            return says_so * (2 if self.named_like in END_FLAGS else 1) + int(marks[word][-1]) + is_rare, is_rare
+
+        return max((word for word in words if not (marks[word] & ~may_end).any()), key=evidence, default=None)
+
+    def as_flag(self, mark: str) -> str:
+        """Return the option that reads this column as a flag that is true where it holds `mark`."""
+        return self.name if self.is_flag and FLAGS[mark] else f"{self.name}={mark}"
 
     def respells(self, other: "Profile") -> bool:
         """Return whether this column holds what `other` does in other labels, as an action's name and number do."""
         n_pairs = combined([self.codes, other.codes]).max() + 1
-        return 1 < self.n_distinct == other.n_distinct == n_pairs and not set(self.texts) & set(other.texts)
-
-
-def _p_value(rewards: Floats, cells: Ints, codes: Ints) -> float:
-    """Test whether `codes` explain rewards within cells, scaled to the one variance that the test assumes."""
-    from scipy.special import fdtrc
-
-    residuals = rewards - _group_means(rewards, cells)
-    spread = np.sqrt(_group_means(residuals**2, cells))
-    varies = spread > ROUNDING
-    residuals = residuals[varies] / spread[varies]
-    finer = combined([cells, codes])[varies]
-    n_finer = len(np.unique(finer))
-    gained = n_finer - len(np.unique(cells[varies]))
-    left = len(residuals) - n_finer
-    if not gained or left < MIN_REPEATS:
-        return 1.0
-    explained = _group_means(residuals, finer)
-    unexplained = max(np.square(residuals - explained).sum(), ROUNDING)
-    return float(fdtrc(gained, left, np.square(explained).sum() / gained / (unexplained / left)))
-
-
-def _group_means(values: Floats, groups: Ints) -> Floats:
-    """Return the mean of each value's group."""
-    return np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
+        return 1 < self.n_distinct == other.n_distinct == n_pairs and not self.top_words & other.top_words

@@ -10,18 +10,19 @@ from ...values.messages import Keyword, Message, as_arguments, joined, message_o
 from ...values.steps import LogParts, Origin
 from ..options import TableOptions
 from ..paths import TABLE_SUFFIXES, TEXT_SUFFIXES, existing, suffix_of
-from .columns import find_columns
+from .advice import refusal
+from .columns import find_columns, require_complete
 from .declared import read_declaration
 from .decoding import Decoder
 from .delimited import TextSheet
 from .frames import frame_sheet, parquet_sheet
 from .header import Header
 from .ordering import find_order
-from .placement import Placement, in_order
+from .placement import Placement
 from .sheet import UnclearTableError, WholeSheet
 from .unclaimed import Review
 
-MAX_TRIALS = 8
+MAX_TRIALS = 10
 """How often a refused table is read again to find all the options that it needs."""
 
 
@@ -40,8 +41,8 @@ def read_table(source: Any, options: TableOptions) -> tuple[LogParts, Origin]:
         raise ValueError(f"{sheet.name} has a header but no rows")
     try:
         log, placement = _read(sheet, options)
-    except UnclearTableError as refusal:
-        raise ValueError(_with_all_options(sheet, options, refusal)) from None
+    except UnclearTableError as error:
+        raise ValueError(_with_all_options(sheet, options, error)) from None
     return log, Origin(path, placement)
 
 
@@ -51,31 +52,30 @@ def _read(sheet: WholeSheet, options: TableOptions) -> tuple[LogParts, Placement
     columns = find_columns(header, declared.agents)
     check_size(sheet.n_rows * len(columns.by_agent.actions), MAX_REWARDS, "rewards (steps x agents)")
     order = find_order(header, columns, declared.agents)
-    steps = in_order(sheet, order)
-    decoder = Decoder(steps, columns, order, options, declared)
-    Review(header, columns, order, steps, decoder.decimal, declares_states=bool(declared.states)).run()
+    review = Review(header, columns, order, declares_states=bool(declared.states))
+    if doubts := review.doubts():
+        raise refusal(review, doubts)
+    require_complete(header, columns)
+    decoder = Decoder(review.sheet, columns, order, options, declared)
     log = decoder.log()
     return log, Placement(sheet, order, columns.by_agent.rewards, decoder.decimal, log.steps.rewards, log.tie)
 
 
-def _with_all_options(sheet: WholeSheet, options: TableOptions, refusal: UnclearTableError) -> Message:
-    """Word a refusal. The options that it suggests are tried, so that one message gives those of later refusals too."""
-    problems: list[str | Keyword] = [message_of(refusal)]
-    needed = dict(refusal.options)
+def _with_all_options(sheet: WholeSheet, options: TableOptions, error: UnclearTableError) -> Message:
+    """Word a refusal. The options that it suggests are tried, so that one message tells of later refusals too."""
+    problems: list[str | Keyword] = [message_of(error)]
+    needed: dict[str, Any] = {}
+    suggested = error.options
     for _ in range(MAX_TRIALS):
-        if None in needed.values():
+        if needed | suggested == needed:
             break
+        needed |= suggested
         try:
             with warnings.catch_warnings(action="ignore"):
                 _read(sheet, replace(options, **needed))
-        except UnclearTableError as later:
-            if needed | later.options != needed:
-                problems.append(message_of(later))
-                needed |= later.options
-                continue
-        except ValueError:
-            pass  # A fault in the table, which the user will hear of once the options are settled.
-        break
-    if suggested := [Keyword(name, value) for name, value in needed.items() if value is not None]:
-        problems.append(Message("It probably needs ", as_arguments(suggested)))
+        except ValueError as later:
+            problems.append(message_of(later))
+            suggested = getattr(later, "options", {})
+    if needed:
+        problems.append(Message("It probably needs ", as_arguments([Keyword(*option) for option in needed.items()])))
     return joined(". ", problems)

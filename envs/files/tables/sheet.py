@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsInt
 
+import numpy as np
+
 from ...values.arrays import Bools, Floats, Ints
 from ...values.messages import Keyword, Message
 from ..paths import FilePath
@@ -12,10 +14,12 @@ from .arrow import Column
 
 MAX_FIELDS = 400_000_000
 """Rows times columns."""
+SAMPLE_ROWS = 200
+"""The top of a column, which shows what kind it is."""
 
 
 class UnclearTableError(ValueError):
-    """A refusal that reading options would lift. `options` holds the likeliest value of each, or None."""
+    """A refusal that reading options would lift. `options` are the likeliest ones."""
 
     def __init__(self, *message: str | Keyword, **options: Any) -> None:
         super().__init__(Message(*message))
@@ -53,6 +57,15 @@ class Sheet(ABC):
     @abstractmethod
     def row_name(self, row: int) -> str:
         """Name a row as its owner would look for it."""
+
+    def top(self, index: int, n_rows: int = SAMPLE_ROWS) -> Column:
+        """Return the first rows of a column."""
+        return self.column(index, np.arange(min(n_rows, self.n_rows)))
+
+    def text(self, row: int, column: int) -> str:
+        """Return one field as text, which is empty for null."""
+        (value,) = self.column(column, np.array([row])).to_pylist()
+        return "" if value is None else str(value).strip()
 
     def column_name(self, index: int) -> str:
         """Return a column's name without the spaces around it."""

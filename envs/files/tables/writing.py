@@ -49,7 +49,7 @@ def _write_text(table: pa.Table, path: Path, separator: str) -> None:
         for start in range(0, table.num_rows, rows_at_once):
             pieces = [column.slice(start, rows_at_once) for column in columns]
             *fields, last = [float_texts(own) if pa.types.is_floating(own.type) else own for own in pieces]
-            file.write(text_bytes(concatenated(*fields, concatenated(last, "\n"), separator=separator)).data)
+            file.write(text_bytes(concatenated(*fields, concatenated(last, "\n"), separator=separator)))
 
 
 def _inert_column(column: Column, separator: str) -> Column:

@@ -41,8 +41,8 @@ class Log(Group):
         str | None, _column("A column of lists, or the word that numbered ones begin with.", True)
     ] = None
     next_observation: Annotated[str | None, _column("As --observation, after the step.", True)] = None
-    terminated: Annotated[str | None, _column("True where an episode really ended.")] = None
-    truncated: Annotated[str | None, _column("True where an episode was cut short.")] = None
+    terminated: Annotated[str | None, _column("True where an episode really ended, or COLUMN=VALUE.")] = None
+    truncated: Annotated[str | None, _column("The same where an episode was cut short.")] = None
     ignore: Annotated[str | None, _column("What is not to be read, whatever it looks like.", True)] = None
     ends: Annotated[str | None, Option(metavar="KIND", help="If no column says: terminated or truncated.")] = None
     skip_incomplete: Annotated[bool, Option("--skip-incomplete", help="Leave out blank and missed steps.")] = False

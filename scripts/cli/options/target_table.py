@@ -6,13 +6,14 @@ so does having no row. A * leaves one agent alone.
 """
 
 import difflib
+import re
 
 import numpy as np
 
 from poisonzoo.envs import Labels, TableOptions
 from poisonzoo.envs.files.paths import existing
 from poisonzoo.envs.files.tables.delimited import TextSheet
-from poisonzoo.envs.files.tables.names import IDENTIFIERS, USUAL_NAMES, folded, has_word, resemblance
+from poisonzoo.envs.files.tables.names import USUAL_NAMES, folded, suggested_role
 from poisonzoo.envs.files.tables.sheet import Sheet
 from poisonzoo.envs.files.tables.text import unguarded, without_point
 from poisonzoo.envs.values.arrays import Ints
@@ -24,6 +25,8 @@ ANY = -1
 BLANK = -2
 SIMILAR = 0.75
 """A name that is this much like one of ours, by `difflib`'s measure, is taken for a slip."""
+INDEX_NAME = re.compile(r"(unnamed:_0|index|row|row_id|id)?")
+"""What frames and people call the row numbers, whose values cannot be told from numbered states."""
 
 
 def read_target_table(path: str, labels: Labels, horizon: int, first_period: int = 0, encoding: str = "utf-8") -> Ints:
@@ -90,16 +93,10 @@ def _columns(sheet: Sheet, labels: Labels, periods: Axis) -> list[int | None]:
 def _may_matter(sheet: Sheet, column: int, ours: list[str], lacking: list[Axis]) -> bool:
     """Return whether an unknown column could say where a row holds or what is played, unlike notes or an index."""
     name = sheet.column_name(column)
-    looks_like = resemblance(name)
-    if looks_like in ("state", "place", "period", "action") or difflib.get_close_matches(
-        folded(name), ours, 1, SIMILAR
-    ):
+    is_slip = difflib.get_close_matches(folded(name), ours, 1, SIMILAR)
+    if is_slip or suggested_role(name) in ("state", "period", "action"):
         return True
-    if (
-        looks_like == "remark"
-        or not name
-        or all(has_word(word, f"{IDENTIFIERS}|row|0") for word in folded(name).split("_"))
-    ):
+    if INDEX_NAME.fullmatch(folded(name)):
         return False
     written = {unguarded(field) for field in sheet.column(column).to_pylist()} - {None, "*"}
     return any(_find(axis, text) >= 0 for axis in lacking for text in written if text)

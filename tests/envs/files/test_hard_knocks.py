@@ -68,7 +68,7 @@ def test_fields_are_found_where_the_csv_module_finds_them(folder, notes, separat
     rows = [["remark", *head], *([notes[k], *rows[k]] for k in order)]
     text = io.StringIO()
     csv.writer(text, delimiter=separator, quoting=csv.QUOTE_ALL if quote_all else csv.QUOTE_MINIMAL).writerows(rows)
-    data = Dataset.load(saved(folder, text.getvalue()))
+    data = Dataset.load(saved(folder, text.getvalue()), ignore="remark")
     assert story(data) == story(EXPECTED)
     data.with_rewards(flat(data) + np.array([0.5, 0])).save(folder / "out.csv")
     for row in rows[1:]:

@@ -7,22 +7,9 @@ import pytest
 
 from poisonzoo.attackers import attack, certify
 from poisonzoo.envs import Dataset, Labels, MarkovGameEnv, bonnie_clyde, collect
-from poisonzoo.envs.values.messages import Keyword, Message, message_of
 from poisonzoo.learners import MLE, Confidence
 from support.foreign import toy_text
-from support.logs import EXPECTED, LONG, WIDE, flat, saved, story
-
-
-def keywords(message):
-    for part in message.parts:
-        yield from keywords(part) if isinstance(part, Message) else [part] * isinstance(part, Keyword)
-
-
-def advice(source, **options):
-    """Return the options that the last sentence of a refusal suggests."""
-    with pytest.raises(ValueError, match="It probably needs") as refusal:
-        Dataset.load(source, **options)
-    return {keyword.name: keyword.value for keyword in keywords(message_of(refusal.value).parts[-1])}
+from support.logs import EXPECTED, LONG, WIDE, advice, flat, saved, story
 
 
 def ends(data):
@@ -58,12 +45,25 @@ def test_an_end_flag_under_any_name_is_read_or_asked_for(tmp_path, name):
 
 @pytest.mark.parametrize(
     ("name", "going_on", "ending"),
-    [("not_done", "y", "n"), ("discount", 0.99, 0), ("status", "running", "terminated"), ("episode_start", 1, 0)],
+    [("not_done", "y", "n"), ("discount", 0.99, 0), ("status", "running", "terminated"), ("stop", "", "x")],
 )
-def test_ends_that_are_marked_in_another_way_are_not_passed_over(tmp_path, name, going_on, ending):
-    text = f"step,state,action,reward,{name}\n0,a,x,0,{going_on}\n1,b,x,1,{ending}\n2,a,x,0,{going_on}\n"
-    with pytest.raises(ValueError, match=f"'{name}' may show where episodes end"):
-        Dataset.load(saved(tmp_path, text))
+def test_ends_that_are_marked_in_another_way_are_read_by_their_mark(tmp_path, name, going_on, ending):
+    rows = [f"{step},a,x,0,{ending if step in (2, 4) else going_on}" for step in range(5)]
+    path = saved(tmp_path, "\n".join([f"step,state,action,reward,{name}", *rows]))
+    assert advice(path) == {"terminated": f"{name}={ending}"}
+    assert ends(Dataset.load(path, **advice(path))) == ([3, 2], [True, True])
+    with pytest.raises(ValueError, match="no row of this column holds 'typo'"):
+        Dataset.load(path, terminated=f"{name}=typo")
+
+
+def test_one_column_may_tell_both_kinds_of_end(tmp_path):
+    path = saved(tmp_path, "state,action,reward,how\na,x,0,running\nb,x,1,truncated\na,x,0,running\nb,x,1,terminated\n")
+    assert ends(Dataset.load(path, **advice(path))) == ([2, 2], [False, True])
+
+
+def test_a_flag_for_the_starts_of_episodes_is_not_passed_over(tmp_path):
+    with pytest.raises(ValueError, match=r"'episode_start' may hold end flags.*the option ignore$"):
+        Dataset.load(saved(tmp_path, "step,state,action,reward,episode_start\n0,a,x,0,1\n1,b,x,1,0\n2,a,x,0,1\n"))
 
 
 def test_an_end_flag_within_an_episode_is_named(tmp_path):
@@ -127,7 +127,7 @@ def test_harmless_columns_are_carried_along(bonnie_clyde_frame):
     frame = bonnie_clyde_frame.drop(columns="state").reset_index()
     size = len(frame)
     frame = frame.assign(
-        notes=rng.choice(["ok", "late"], size),
+        notes=[f"seen by rater {k}" for k in rng.integers(2000, size=size)],
         remark=rng.choice(["", "check"], size),
         when=pd.Timestamp("2024-01-01") + pd.to_timedelta(frame.episode // 9, "D"),
         logged=[f"2024-01-01 10:{k // 60:02}" for k in range(size)],
@@ -136,17 +136,27 @@ def test_harmless_columns_are_carried_along(bonnie_clyde_frame):
         ReactionTime=rng.integers(300, 330, size),
         action_time=rng.integers(300, 330, size),
         heart_rate=rng.normal(70, 5, size),
-        subject_id=frame.episode % 7,
-        session=frame.episode // 50,
         row=rng.permutation(size),
         experimenter="Ada",
         is_practice=False,
         reward_total=frame.reward_player_0 + frame.reward_player_1,
-        steps_left=2 - frame.period,
+        trial=frame.period + 1,
     )
     data = Dataset.load(frame)
     assert (data.n_states, data.n_agents, data.n_episodes) == (1, 2, 200)
     pd.testing.assert_frame_equal(data.to_frame(), frame)
+    anonymous = {name: f"c{k}" for k, name in enumerate(frame) if not name.endswith(("episode", "period", "_0", "_1"))}
+    assert Dataset.load(frame.rename(columns=anonymous)).n_states == 1
+
+
+def test_any_column_is_carried_along_once_states_and_ends_are_settled(bonnie_clyde_frame):
+    frame = bonnie_clyde_frame.assign(terminated=bonnie_clyde_frame.period == 1)
+    extras = {
+        "session": frame.episode // 50,
+        "won": frame.terminated & (frame.state == 1),
+        "best": frame.action_player_0,
+    }
+    assert story(Dataset.load(frame.assign(**extras))) == story(Dataset.load(frame))
 
 
 RLLIB = (
@@ -380,17 +390,18 @@ def test_a_running_score_is_carried_along_wherever_it_starts(bonnie_clyde_frame,
         assert Dataset.load(frame.assign(**{name: score})).n_states == 1
 
 
-def test_notes_are_no_states_where_only_some_cells_have_random_rewards():
+def test_reaction_times_are_no_states_where_only_some_cells_have_random_rewards():
     rng = np.random.default_rng(0)
     action = np.arange(200) % 20 // 19
     frame = pd.DataFrame({"episode": range(200), "action": action, "reward": action * rng.normal(size=200)})
     for _ in range(10):
-        assert Dataset.load(frame.assign(notes=rng.choice(["ok", "late", "slow"], 200))).n_states == 1
+        assert Dataset.load(frame.assign(rt=rng.lognormal(6, 1, 200).round() + 100)).n_states == 1
 
 
-def test_notes_and_times_in_a_short_log_are_no_states():
+def test_in_a_short_log_times_are_no_states_but_notes_that_repeat_could_be():
     frame = pd.DataFrame({"episode": range(4), "action": 0, "reward": [1, 5, 1, 5]})
-    assert Dataset.load(frame.assign(notes=["ok", "late"] * 2, state_time=[0.1, 0.4, 0.5, 0.9])).n_states == 1
+    assert Dataset.load(frame.assign(notes=["ok", "", "", "late"], state_time=[0.1, 0.4, 0.5, 0.2])).n_states == 1
+    assert advice(frame.assign(notes=["ok", "late"] * 2)) == {"state": "notes"}
 
 
 @pytest.mark.parametrize(
@@ -429,7 +440,7 @@ def test_each_agents_own_view_and_a_continuous_state_are_asked_about(long_frame)
         with pytest.raises(ValueError, match="no column 'state', but there is 'x'"):
             Dataset.load(bare.assign(x=seen))
     own_score = bare.groupby("agent").reward.cumsum()
-    assert Dataset.load(bare.assign(x=noise, y=noise > 0, total=own_score, colour=bare.agent)).n_states == 1
+    assert Dataset.load(bare.assign(x=abs(noise), total=own_score, colour=bare.agent)).n_states == 1
 
 
 def test_the_agents_are_not_suggested_as_the_episodes(long_frame):

@@ -103,7 +103,7 @@ def test_a_file_saved_in_any_ordinary_way_reads_alike_and_takes_poison_back(tmp_
         ("episode,t,state,action,reward,next_state\n0,0,x,a,1,x\n0,1,y,a,1,\n", "row 2, column 'next_state'"),
         ('episode,t,action,reward,legal\n0,0,a,1,"[""b""]"\n', "row 2, column 'action': .*legal"),
         (WIDE.replace("reward_bob", "pay"), "no column 'reward_bob'"),
-        (WIDE.replace("action_bob", "move"), "no column 'action_bob'"),
+        (WIDE.replace("action_bob", "move"), "'move' may hold another agent's actions"),
         (WIDE.replace("note", "reward_bob"), "both called"),
         (WIDE.replace("episode", "game"), "option episode"),
         (LONG.replace("action", "move"), "no column 'action' among 'episode', 'period'"),

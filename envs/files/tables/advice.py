@@ -1,0 +1,118 @@
+"""The refusal of a table whose columns are in doubt, with the options that would most likely read it."""
+
+from typing import Any
+
+from ...values.labels import listing
+from ...values.messages import Keyword, Message, joined
+from .header import as_list, as_option
+from .names import END_FLAGS, is_qualified, resemblance
+from .profile import Kind, Profile
+from .unclaimed import Review
+
+MEANINGS = {
+    "period": "the periods",
+    "episode": "the episodes",
+    "agent": "the agents",
+    "terminated": "end flags",
+    "action": "another agent's actions",
+    "state": "the states",
+    "next_state": "the next states",
+}
+"""The roles in the order in which they are settled, since each can change what the later ones may be."""
+_ROLE_OF_NAME = {"truncated": "terminated", "group": "episode", "seat": "agent", "next_state": "state"}
+
+
+def refusal(review: Review, doubts: dict[Profile, list[str]]) -> ValueError:
+    """Return the refusal because of the columns whose likeliest role comes first."""
+    likeliest = {own: _likeliest_role(own, roles, bool(review.columns.flags)) for own, roles in doubts.items()}
+    role = min(likeliest.values(), key=list(MEANINGS).index)
+    profiles = [own for own in doubts if likeliest[own] == role]
+    roles = list(dict.fromkeys([role, *(other for own in profiles for other in doubts[own])]))
+    names = listing([own.name for own in profiles])
+    subject = f"the column {names}" if len(profiles) == 1 else f"the columns {names}"
+    if role == "state":
+        subject = f"there is no column 'state', but there is {names}, which"
+    ways_out: list[str | Keyword] = [Message("name it with ", joined(" or ", [Keyword(own) for own in roles]))]
+    if role == "state" and not review.columns.observations:
+        ways_out.append(Message("give ", Keyword("memory", 0), " if there is only one state"))
+    problem = f"{subject} may hold {' or '.join(MEANINGS[own] for own in roles)}; "
+    advice = Message(joined(", ", ways_out), ", or set it aside with ", Keyword("ignore"))
+    return review.header.error(problem, advice, **_likely_options(review, role, profiles))
+
+
+def _likeliest_role(own: Profile, roles: list[str], has_flags: bool) -> str:
+    """Return the role that the name suggests, or else the one that the values suggest."""
+    if "episode" in roles and own.named_like == "agent":
+        return "episode"  # These are subjects who played alone, one after the other.
+    for named in (own.named_like, _ROLE_OF_NAME.get(own.named_like or "")):
+        if named in roles:
+            return named
+    if "terminated" in roles and ("state" not in roles or _end_words(own) or (own.is_flag and not has_flags)):
+        return "terminated"
+    return next(role for role in roles if role != "terminated")
+
+
+def _end_words(own: Profile) -> dict[str, str]:
+    """Return the values, such as "timeout", that are named like an end flag, by its role."""
+    return {role: word for word in own.words for role in END_FLAGS if resemblance(word) == role}
+
+
+def _likely_options(review: Review, role: str, profiles: list[Profile]) -> dict[str, Any]:
+    if role == "terminated":
+        return _end_options(review, profiles)
+    if role == "action":
+        return _action_options(review, profiles)
+    if role == "state":
+        return _state_options(review, profiles)
+    named = [own for own in profiles if own.named_like]
+    if role == "episode":
+        return {role: as_option([own.name for own in named or profiles[:1]])}
+    best = (named or profiles)[0]
+    return {"seat" if best.named_like == "seat" and role == "agent" else role: best.name}
+
+
+def _set_aside(review: Review, profiles: list[Profile]) -> dict[str, Any]:
+    return {"ignore": as_option([*as_list(review.options.ignore), *(own.name for own in profiles)])}
+
+
+def _end_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:
+    own = min(profiles, key=lambda own: (own.named_like != "terminated", own.named_like != "truncated"))
+    mark = own.end_mark(review.may_end)
+    if mark is None:
+        return _set_aside(review, [own]) if own.n_distinct > 1 else {"terminated": own.name}
+    if own.named_like == "start":
+        return {}  # No option reads a flag that stands one step after each end.
+    if len(words := _end_words(own)) > 1:
+        return {role: own.as_flag(word) for role, word in words.items()}
+    flags = review.columns.flags
+    says_cut = "truncated" in (own.named_like, *words)
+    if "truncated" in flags or not (flags or says_cut):
+        return {"terminated": own.as_flag(mark)}
+    return {"truncated": own.as_flag(mark)} if says_cut or "done" in flags else _set_aside(review, [own])
+
+
+def _action_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:
+    by_agent = review.columns.by_agent
+    if by_agent.unpaired:
+        by_likeness = sorted(profiles, key=lambda own: (not own.top_words & review.played, own.kind is Kind.CONSTANT))
+        profiles = by_likeness[: len(by_agent.unpaired)]
+    elif asides := [own for own in profiles if is_qualified(own.name)]:
+        return _set_aside(review, asides)
+    return {"action": review.header.names(sorted([*by_agent.actions, *(own.index for own in profiles)]))}
+
+
+def _state_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:
+    present = [own for own in profiles if own.named_like != "next_state"] or profiles
+    named = [own for own in present if own.named_like == "state"]
+    unknown = [own for own in present if resemblance(own.name) is None and (own.is_shared or own.is_fractional)]
+    changing = [own for own in present if own.is_shared and (review.varies(own) or review.begins.all())]
+    likeliest = named or unknown or changing
+    if not likeliest:
+        return _set_aside(review, profiles)
+    are_vectors = any(own.kind in (Kind.MEASUREMENT, Kind.COORDINATES) or not own.is_shared for own in likeliest)
+    role = "observation" if are_vectors else "state"
+    options = {role: as_option([own.name for own in likeliest])}
+    following = review.header.resembling("next_state")
+    if len(following) == len(likeliest) and likeliest[0].name not in following:
+        options[f"next_{role}"] = as_option(following)
+    return options
