@@ -1,10 +1,7 @@
 """PIQP and HiGHS behind one interface, under a clock."""
 
 import math
-import os
 import pickle
-import subprocess
-import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
@@ -66,11 +63,7 @@ def careful_piqp(programme: Matrices, clock: Clock, work: float) -> Claim:
 
 def _in_child(arguments: tuple[Any, ...], clock: Clock) -> Any:
     """Return `piqp_process.solve` of the arguments from a child process, or None if it crashed or ran out of time."""
-    command = [sys.executable, "-P", piqp_process.__file__, str(os.getpid())]
-    with (
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as child,
-        ThreadPoolExecutor(1) as listener,
-    ):
+    with piqp_process.started() as child, ThreadPoolExecutor(1) as listener:
         reply = listener.submit(child.communicate, pickle.dumps(arguments))
         try:
             while clock.left and not reply.done():

@@ -4,12 +4,12 @@ PIQP holds the interpreter's lock and has no time limit, so for a large programm
 it can then use another core, be stopped, and crash without harm. It imports nothing of ours, to start quickly.
 """
 
-import ctypes
 import math
-import os
 import pickle
-import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any
 
 import piqp
@@ -22,8 +22,8 @@ CLOSE_ENOUGH = 1e-7
 MOST_ITERATIONS = 120
 MOST_CAREFUL_ITERATIONS = 250
 CAREFUL_REGULARISATION = 1e-14
-PR_SET_PDEATHSIG = 1
-"""The request of Linux's prctl(2) for a signal when the parent ends."""
+GUARD = "import os, sys; sys.stdin.read(); os.kill(int(sys.argv[1]), 9)"
+"""A program that kills a process once its own input closes. 9 is SIGKILL, which Windows does not name but obeys."""
 
 
 def solve(arguments: dict[str, Any], careful: bool) -> tuple[Any, Any, float]:
@@ -46,14 +46,22 @@ def solve(arguments: dict[str, Any], careful: bool) -> tuple[Any, Any, float]:
     return result.x.copy(), result.z_u.copy(), min(info.dual_obj, info.primal_obj) if close else -math.inf
 
 
-def _end_with(parent: int) -> None:
-    """Have the kernel kill this process when its parent ends, however that ends. No thread could, while PIQP runs."""
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(signal.SIGKILL))
-        if os.getppid() != parent:
-            sys.exit()
+@contextmanager
+def started() -> Iterator[Popen[bytes]]:
+    """Yield a child that reads pickled arguments for `solve`, writes its answer, and does not outlive this process.
+
+    No thread of the child could watch for our end while PIQP runs, so a second child does. Its input is a pipe from us,
+    which the system closes however we end.
+    """
+    with (
+        Popen([sys.executable, "-P", __file__], stdin=PIPE, stdout=PIPE, stderr=DEVNULL) as child,
+        Popen([sys.executable, "-I", "-S", "-c", GUARD, str(child.pid)], stdin=PIPE, stderr=DEVNULL) as guard,
+    ):
+        try:
+            yield child
+        finally:
+            guard.kill()  # The child's number may soon be another process's.
 
 
 if __name__ == "__main__":
-    _end_with(int(sys.argv[1]))
     pickle.dump(solve(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)

@@ -2,19 +2,18 @@
 
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing import Pipe
 from typing import Any
 
 import cloudpickle
 
 TASKS_PER_WORKER = 2
 """One runs and one waits, so that no worker idles and few logs are held at a time."""
-PARENT_CHECK_SECONDS = 1.0
 INTERRUPT_CHECK_SECONDS = 0.2
 """Once polars has installed its signal handler, Ctrl-C does not end a wait that has no time limit."""
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
@@ -122,9 +121,10 @@ def _processes(jobs: int) -> Iterator[_Pool]:
     n_workers = cpu_count() if jobs == -1 else jobs
     threads = str(max(cpu_count() // n_workers, 1))
     variables = {name: os.environ.get(name, threads) for name in THREAD_VARIABLES}
+    lifeline, held_end = Pipe(duplex=False)
 
     def new_executor() -> Any:
-        return ProcessPoolExecutor(n_workers, initializer=_end_with, initargs=(os.getpid(),), env=variables)
+        return ProcessPoolExecutor(n_workers, initializer=_end_with, initargs=(lifeline,), env=variables)
 
     executor = new_executor()
 
@@ -140,18 +140,19 @@ def _processes(jobs: int) -> Iterator[_Pool]:
         yield _Pool(submit, lambda: n_workers, BrokenProcessPool)
     finally:
         executor.shutdown(kill_workers=True)
+        held_end.close()
+        lifeline.close()
 
 
-def _end_with(parent: int) -> None:
-    """Make this worker end once the process that started it is gone, as after a kill."""
+def _end_with(lifeline: Any) -> None:
+    """Make this worker end once the other end of a pipe closes, as it does however the sweep's process ends."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(PARENT_CHECK_SECONDS)
+        with suppress(EOFError, OSError):
+            lifeline.recv()
         os._exit(1)
 
-    if os.name == "posix":  # Elsewhere an orphan keeps its parent's number.
-        threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @contextmanager

@@ -2,11 +2,6 @@
 
 import logging
 import math
-import os
-import signal
-import subprocess
-import sys
-import time
 from dataclasses import replace
 
 import numpy as np
@@ -119,26 +114,3 @@ def test_overlapping_attacks_leave_blas_as_it_was():
         assert set(threads()) == {1}
         second.__exit__(None, None, None)
         assert threads() == before
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="needs prctl and /proc")
-def test_a_solver_process_ends_with_its_killed_parent():
-    code = """if True:
-        import os, subprocess, sys, time
-        child = subprocess.Popen([sys.executable, "-P", sys.argv[1], str(os.getpid())], stdin=int(sys.argv[2]))
-        print(child.pid, flush=True)
-        time.sleep(60)"""
-    from poisonzoo.attackers.solvers import piqp_process
-
-    never_ready, held_open = os.pipe()
-    command = [sys.executable, "-c", code, piqp_process.__file__, str(never_ready)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, pass_fds=[never_ready]) as parent:
-        try:
-            int(parent.stdout.readline())
-            time.sleep(0.5)
-            parent.send_signal(signal.SIGKILL)
-            parent.communicate(timeout=30)  # The child shares this pipe, which closes only when both have ended.
-        finally:
-            os.close(held_open)
-            os.close(never_ready)
-    assert parent.returncode == -signal.SIGKILL

@@ -35,11 +35,12 @@ attack(bonnie_clyde(), ("D", "C"), confidence=Confidence(0.1, 0.1), cost=Cost(2)
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux ends a child with its parent")
-def test_a_solvers_child_ends_with_its_parent():
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux can wait for another process's child")
+@pytest.mark.parametrize("ending", ["terminate", "kill"])
+def test_a_solvers_child_ends_with_its_parent(ending):
     with subprocess.Popen([sys.executable, "-c", PARENT], stdout=subprocess.PIPE, text=True) as parent:
         child = os.pidfd_open(int(parent.stdout.readline()))
-        parent.terminate()
+        getattr(parent, ending)()
     has_ended = select.select([child], [], [], 5)[0]
     if not has_ended:
         signal.pidfd_send_signal(child, signal.SIGKILL)
