@@ -167,8 +167,9 @@ RLLIB = (
 @pytest.mark.parametrize("name", ["action_prob", "action_logp", "action_p"])
 def test_an_actions_probability_is_no_agent(tmp_path, name):
     path = saved(tmp_path, RLLIB.replace("action_prob", name))
+    assert Dataset.load(path, episode="eps_id", state="obs", reward="rewards").n_actions == (3,)
     data = Dataset.load(path, **advice(path))
-    assert (data.n_actions, data.n_episodes) == ((3,), 3)
+    assert (data.n_actions, data.n_episodes, data.n_states) == ((3,), 3, 1)
 
 
 @pytest.mark.parametrize("names", ["action_id,action_name", "action_n,action_word"])

@@ -2,7 +2,9 @@ import numpy as np
 import pettingzoo
 import pytest
 
+from poisonzoo.attackers import attack, restrict
 from poisonzoo.envs import Dataset, collect, from_epymarl, from_ogmarl, to_epymarl, to_ogmarl
+from poisonzoo.learners import Confidence
 from support.logs import flat, rich_dataset, story
 
 LAYOUTS = [(to_ogmarl, from_ogmarl, "rewards"), (to_epymarl, from_epymarl, "reward")]
@@ -163,6 +165,14 @@ def test_thousands_of_whole_numbered_floats_that_never_repeat_are_not_states():
     experience = to_ogmarl(bonnie_clyde_log(1000))
     experience["infos"]["state"] = np.arange(4000.0).reshape(1, 2000, 2)
     assert not from_ogmarl(experience).has_states
+
+
+def test_a_batch_of_float_states_gets_no_empty_certificate():
+    batch = to_epymarl(bonnie_clyde_log(1000))
+    batch["state"] = np.random.default_rng(0).random(batch["state"].shape, np.float32)
+    data = from_epymarl(batch)
+    with pytest.raises(ValueError, match="no states"):
+        attack(data, restrict((0, 0), data), confidence=Confidence())
 
 
 def test_fractions_that_repeat_are_still_states():

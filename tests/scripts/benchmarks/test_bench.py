@@ -1,13 +1,15 @@
 """The benchmarks' problems and their rival are right. Nothing here is timed."""
 
 import os
+import sys
+from types import SimpleNamespace
 
 import pytest
 
 from poisonzoo.attackers import attack
 from poisonzoo.learners import estimate
 from poisonzoo.scripts.benchmarks import BENCHMARKS, instances
-from poisonzoo.scripts.benchmarks.figure import Figure, measured
+from poisonzoo.scripts.benchmarks.figure import Figure, measured, peak_memory
 from poisonzoo.scripts.benchmarks.literal import literal_cost
 from poisonzoo.scripts.cli.commands import bench
 from support.commands import run
@@ -46,3 +48,12 @@ def test_memory_is_measured_in_a_process_of_its_own():
     _, gib, process = measured(os.getpid)
     assert process != os.getpid()
     assert 0.005 < gib < 64
+
+
+def test_memory_is_measured_without_what_windows_lacks(monkeypatch):
+    process = SimpleNamespace(memory_info=lambda: SimpleNamespace(peak_wset=2**31))
+    monkeypatch.setitem(sys.modules, "psutil", SimpleNamespace(Process=lambda: process))
+    monkeypatch.setitem(sys.modules, "resource", None)
+    monkeypatch.delattr(os, "wait4", raising=False)
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert peak_memory() == 2
