@@ -53,8 +53,8 @@ def write_log(log: LogParts, origin: Origin, path: FilePath, shape: str | None) 
     elif shape is None and origin.table:
         origin.table.write(log, path)
     else:
+        from ..files.sheets.writing import write_table
         from ..files.tables.authoring import new_table
-        from ..files.tables.writing import write_table
 
         write_table(new_table(log, shape or "wide"), path)
 
@@ -63,7 +63,7 @@ def log_frame(log: LogParts, origin: Origin, shape: str | None) -> Any:
     """See `Dataset.to_frame`."""
     if shape is None and origin.table:
         return origin.table.frame(log)
+    from ..files.sheets.frames import polars_frame
     from ..files.tables.authoring import new_table
-    from ..files.tables.frames import polars_frame
 
     return polars_frame(new_table(log, shape or "wide"))

@@ -70,6 +70,11 @@ class TableOptions:
         for name in LIST_OPTIONS:
             self._require(name, isinstance(getattr(self, name), Sequence | None), "a column's name, or a list of them")
 
+    def columns(self, role: str) -> list[str]:
+        """Return the names that the option for a role gives, which may be none."""
+        names = getattr(self, role, None)
+        return [names] if isinstance(names, str) else list(map(str, names or ()))
+
     def _require(self, name: str, holds: bool, rule: str) -> None:
         if not holds:
             raise refusal(name, rule, getattr(self, name))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from poisonzoo.envs.files.atomic import replacing
-from poisonzoo.envs.files.tables.text import inert
+from poisonzoo.envs.files.sheets.text import inert
 from poisonzoo.scripts.plots import plot_sweep, save_figure
 from poisonzoo.scripts.sweep import store
 from poisonzoo.scripts.sweep.grid import Grid

@@ -1,9 +1,10 @@
-"""CSV, Parquet and frames. These modules import pyarrow, so only the calls that need them import them.
+"""From a sheet to a log, and back. `reading` takes four steps:
 
-A `Sheet` is a source's columns (`delimited`, `frames`). `reading` gives each column its role (`columns`), puts the rows
-in order (`ordering`), asks about the columns that are left over (`unclaimed`), and decodes the rest (`labelling`,
-`numbers`, `observations`). The `Placement` that it leaves takes poisoned rewards back into the sheet. `authoring` makes
-a new table.
+1. Options and usual names claim columns (`names`, `header`, `columns`, `agent_columns`).
+2. The rows are put in order (`keys`, `ordering`).
+3. A column that is left over is refused if its values could fill an open role (`profile`, `unclaimed`).
+4. The claimed columns are decoded (`decoding`, `labelling`, `observations`, `memory`, `declared`).
 
-polars is used only to take and give its own frames, because its threads do not survive a fork.
+`guesses` and `advice` only choose the options that a refusal suggests, and never how a table is read. `placement` takes
+poisoned rewards back into the sheet, and `authoring` makes a new table.
 """

@@ -4,7 +4,7 @@ from typing import Any
 
 from ...values.labels import listing
 from ...values.messages import Keyword, Message, joined
-from .header import as_list, as_option
+from .header import as_option
 from .names import END_FLAGS, is_qualified, resemblance
 from .profile import Kind, Profile
 from .unclaimed import Review
@@ -72,7 +72,7 @@ def _likely_options(review: Review, role: str, profiles: list[Profile]) -> dict[
 
 
 def _set_aside(review: Review, profiles: list[Profile]) -> dict[str, Any]:
-    return {"ignore": as_option([*as_list(review.options.ignore), *(own.name for own in profiles)])}
+    return {"ignore": as_option([*review.options.columns("ignore"), *(own.name for own in profiles)])}
 
 
 def _end_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:

@@ -8,12 +8,12 @@ import numpy as np
 
 from ...values.labels import Axis, Label, listing, ordered
 from ...values.messages import Keyword, Message, joined
+from ..sheets.numbers import Flag
+from ..sheets.text import folded, is_integer
 from .guesses import likely_play
-from .header import Header, as_list, as_option
-from .names import USUAL_NAMES, folded, is_qualified
-from .numbers import Flag
+from .header import Header, as_option
+from .names import USUAL_NAMES, is_qualified
 from .profile import Profile
-from .text import is_integer
 
 MIN_ONE_HOT_FIELDS = 12
 """In fewer fields than this, the actions of agents who choose 0 or 1 are often one-hot by chance."""
@@ -91,7 +91,7 @@ def _given_names(header: Header, role: str, declared: Sequence[Label]) -> list[s
     """Return the columns of "action" or "reward", or the word that begins them, or nothing if there are none."""
     exact = [word for word in USUAL_NAMES[role] if header.matching(word)]
     beginnings = [word for word in USUAL_NAMES[role] if _by_agent(header, word, declared)]
-    return as_list(getattr(header.options, role)) or (exact + beginnings)[:1]
+    return header.options.columns(role) or (exact + beginnings)[:1]
 
 
 def _missing(header: Header, roles: list[str]) -> ValueError:

@@ -14,12 +14,12 @@ from ...values.limits import check_size
 from ...values.steps import LogParts
 from ...values.validation import check_observations
 from ..options import TableOptions
-from .arrow import Column, from_numpy, from_texts, gathered
+from ..sheets.arrow import Column, from_numpy, from_texts, gathered
+from ..sheets.frames import ArrowSheet
+from ..sheets.sheet import MAX_FIELDS
 from .columns import find_columns
 from .declared import COLUMN, declaring_column
-from .frames import ArrowSheet
 from .header import Header
-from .sheet import MAX_FIELDS
 
 Named = dict[str, Column]
 MAX_INTEGER_LABEL = 10**18

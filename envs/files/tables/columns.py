@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from ...values.labels import Label, listing
 from ...values.messages import Keyword
 from ...values.ties import Tie
+from ..sheets.numbers import Flag
+from ..sheets.text import folded
 from .agent_columns import AgentColumns, find_agent_columns
 from .header import Header
-from .names import NEXT_FORMS, folded, resemblance
-from .numbers import Flag
+from .names import NEXT_FORMS, resemblance
 from .observations import Vectors, find_observations
 
 LABORATORY_KEY = ("session", "match", "group")

@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 
 from ...values.labels import Axis, Label, Labels
 from ...values.steps import LogParts, StateSource
+from ..sheets.arrow import Column, from_texts, gathered, is_text
 from ..stored_labels import pack_state_source, storable, unpack_state_source
-from .arrow import Column, from_texts, gathered, is_text
 from .header import Header
 from .labelling import Coded
 

@@ -13,14 +13,14 @@ from ...values.steps import LogParts, StateSource
 from ...values.ties import Tie, tie_signs
 from ...values.validation import linked_steps
 from ..options import TableOptions
+from ..sheets.numbers import Flag, decimal_mark, read_rewards
+from ..sheets.sheet import Sheet
 from .columns import Columns
 from .declared import Declaration, renumbered
 from .labelling import Coded, combined, merged, own_labels, read_joint_labels, read_labels, read_legal
 from .memory import remembered_states
-from .numbers import Flag, decimal_mark, read_rewards
 from .observations import read_observations
 from .ordering import Order
-from .sheet import Sheet
 
 
 class Decoder:

@@ -8,27 +8,15 @@ from typing import Any
 from ...values.labels import listing
 from ...values.messages import Keyword, Message
 from ..options import COLUMN_OPTIONS, TableOptions
-from .names import USUAL_NAMES, folded, suggested_role
-from .numbers import Flag
-from .sheet import Sheet, UnclearTableError
+from ..sheets.numbers import Flag
+from ..sheets.sheet import Sheet, UnclearTableError
+from ..sheets.text import folded
+from .names import USUAL_NAMES, suggested_role
 
 LISTED_COLUMNS = 20
 _TEAM_LAYOUT = re.compile(
     r"episode\nperiod\nstate(\naction_.+){2,}\nreward(\nlegal_.+)*(\nnext_state)?(\nterminated\ntruncated)?(\nhas_periods)?"
 )
-
-
-def as_list(names: str | Sequence[str] | None) -> list[str]:
-    """Return the names in an option that takes none, one or several."""
-    return [names] if isinstance(names, str) else list(map(str, names or ()))
-
-
-def header_pattern(options: TableOptions) -> str:
-    """Return a pattern for the starts of the `folded` names that tell a header from a title."""
-    given = [name for role in ("action", "reward", "episode", "period") for name in as_list(getattr(options, role))]
-    words = [folded(name).strip("_") for name in given]
-    words += ["action", "reward", "episode", "period", "step", "state", "next_state"]
-    return f"(?:{'|'.join(map(re.escape, words))})"
 
 
 class Header:
@@ -39,8 +27,8 @@ class Header:
         self.options = options
         self._folded = [folded(name) for name in sheet.header]
         roles = set(COLUMN_OPTIONS) - {"ignore"}
-        self._reserved = {folded(name) for role in roles for name in as_list(getattr(options, role))}
-        self._ignored = {folded(name) for name in as_list(options.ignore)} - self._reserved
+        self._reserved = {folded(name) for role in roles for name in options.columns(role)}
+        self._ignored = {folded(name) for name in options.columns("ignore")} - self._reserved
         self.claimed = {column for column, name in enumerate(self._folded) if name in self._ignored}
 
     @property
@@ -79,7 +67,7 @@ class Header:
 
     def claim_all(self, role: str) -> tuple[int, ...]:
         """Return the columns that the option `role` names, or else the first free one with a usual name, if any."""
-        names = as_list(getattr(self.options, role, None))
+        names = self.options.columns(role)
         names = names or [name for name in USUAL_NAMES[role] if self.is_free(name)][:1]
         return tuple(self.claim(name, role) for name in names)
 

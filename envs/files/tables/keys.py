@@ -8,12 +8,12 @@ from ...values.arrays import Bools, Ints
 from ...values.labels import Axis, listing
 from ...values.limits import MAX_AGENTS
 from ...values.messages import Keyword
-from .arrow import Column, factorised, from_texts, is_text, to_numpy
+from ..sheets.arrow import Column, factorised, from_texts, is_text, to_numpy
+from ..sheets.sheet import Sheet
+from ..sheets.text import INTEGER, tidied, without_point
 from .columns import Columns
-from .header import Header, as_list
+from .header import Header
 from .labelling import Coded, combined, read_labels
-from .sheet import Sheet
-from .text import INTEGER, tidied, without_point
 
 
 def episode_numbers(sheet: Sheet, columns: tuple[int, ...]) -> Ints:
@@ -82,7 +82,7 @@ def _seated_subjects(header: Header, column: int, subjects: Coded, episodes: Int
         return None
     sheet = header.sheet
     if sizes[0] == 1:
-        ignored = [*as_list(header.options.ignore), sheet.column_name(column)]
+        ignored = [*header.options.columns("ignore"), sheet.column_name(column)]
         problem = "each episode has only one of the agents; if they are subjects who play alone, set this column aside"
         raise sheet.error(0, column, f"{problem} with ", Keyword("ignore"), ignore=ignored)
     for name in header.resembling("seat")[:1] if header.options.seat is None else ():

@@ -15,9 +15,9 @@ import pyarrow as pa
 from ...values.arrays import Ints
 from ...values.labels import Label, as_label, ordered
 from ...values.limits import MAX_LABELS, check_size
-from .arrow import factorised, to_numpy
-from .sheet import Sheet
-from .text import as_integers, is_integer, unguarded
+from ..sheets.arrow import factorised, to_numpy
+from ..sheets.sheet import Sheet
+from ..sheets.text import as_integers, is_integer, unguarded
 
 LARGEST_EXACT_INTEGER = 2**53
 """Floats below this size hold every whole number."""

@@ -8,7 +8,7 @@ import numpy as np
 from ...values.arrays import Ints
 from ...values.labels import Axis, Label
 from ...values.limits import MAX_ENTRIES, MAX_LABELS, check_cells, check_size
-from .arrow import factorised, from_numpy, to_numpy
+from ..sheets.arrow import factorised, from_numpy, to_numpy
 from .labelling import Coded
 
 

@@ -5,7 +5,8 @@ that ground. It can add to the suspicion that a column's values raise, and it de
 """
 
 import re
-import unicodedata
+
+from ..sheets.text import folded
 
 USUAL_NAMES = {
     "episode": ("episode", "episode_id"),
@@ -44,11 +45,6 @@ _QUALIFIERS = (
     "time(?!_limit)|rt|ms|prob|probability|logp|logprob|logit|value|dist|mask|onehot|count|total|sum|mean|cumulative"
     "|prev|previous|last|best|optimal|greedy|suggested|target|correct|legal|joint|raw|clipped|not"
 )
-
-
-def folded(name: str) -> str:
-    """Return a column's name without the differences of case and spacing that people make."""
-    return re.sub(r"[\s_.-]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
 
 
 def resemblance(name: str) -> str | None:

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from ...values.arrays import Ints, first
 from ...values.labels import Label, listing, ordered
 from ...values.messages import Keyword
-from .arrow import Column, is_list, is_number, is_text, plain, to_floats, to_numpy
-from .header import Header, as_list
+from ..sheets.arrow import Column, is_list, is_number, is_text, plain, to_floats, to_numpy
+from ..sheets.numbers import as_floats, complaint, decimal_mark
+from ..sheets.sheet import ChosenRows, Sheet
+from .header import Header
 from .names import NEXT_FORMS, USUAL_NAMES
-from .numbers import as_floats, complaint, decimal_mark
-from .sheet import ChosenRows, Sheet
 
 Vectors = tuple[tuple[int, ...], ...]
 """The columns of each agent's observation, or of the one observation that a row holds."""
@@ -33,7 +33,7 @@ def find_observations(header: Header, agents: Sequence[Label] | None, may_be_sta
         agents: The agents that the header names, if it names any.
         may_be_states: Whether a lone column of whole numbers could as well be the states, and so is not to be taken.
     """
-    given = as_list(header.options.observation)
+    given = header.options.columns("observation")
     for names in [given] if given else [[word] for word in USUAL_NAMES["observation"]]:
         before = _vectors(header, names, agents)
         if before and (given or _holds_observations(header, before, names[0], may_be_states)):
@@ -43,7 +43,7 @@ def find_observations(header: Header, agents: Sequence[Label] | None, may_be_sta
             raise header.error(header.absence(", ".join(given), "observation"))
         return (), ()
     header.claimed.update(*before)
-    given_next = as_list(header.options.next_observation)
+    given_next = header.options.columns("next_observation")
     choices = [given_next] if given_next else [[form.format(name) for name in names] for form in NEXT_FORMS]
     after = next(filter(None, (_vectors(header, own, agents) for own in choices)), ())
     if given_next and not after:

@@ -12,14 +12,14 @@ import numpy as np
 from ...values.arrays import Bools, Ints
 from ...values.labels import Axis, Label, listing
 from ...values.messages import Keyword
-from .arrow import factorised
+from ..sheets.arrow import factorised
+from ..sheets.numbers import MISSING, plain_words, read_periods
+from ..sheets.sheet import ChosenRows, Sheet
 from .columns import Columns
 from .guesses import likely_ends, likely_keys
 from .header import Header
 from .keys import episode_numbers, find_seats
 from .labelling import Coded, combined
-from .numbers import MISSING, plain_words, read_periods
-from .sheet import ChosenRows, Sheet
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,11 @@ from ...values.labels import listing
 from ...values.steps import LogParts
 from ...values.ties import Tie, check_tie
 from ..paths import FilePath
+from ..sheets.numbers import Flag, decimal_mark, read_numbers
+from ..sheets.sheet import Change, Sheet, WholeSheet
+from ..sheets.text import folded
 from .header import LISTED_COLUMNS
-from .names import folded
-from .numbers import Flag, decimal_mark, read_numbers
 from .ordering import Order
-from .sheet import Change, Sheet, WholeSheet
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from ...values.arrays import Bools, Floats, Ints
-from .arrow import Column, factorised
+from ..sheets.arrow import Column, factorised
+from ..sheets.numbers import FLAGS, MISSING, as_floats, plain_words
+from ..sheets.sheet import SAMPLE_ROWS, Sheet
 from .labelling import combined
 from .names import END_FLAGS, resemblance, suggested_role
-from .numbers import FLAGS, MISSING, as_floats, plain_words
 from .observations import holds_lists
-from .sheet import SAMPLE_ROWS, Sheet
 
 MIN_LEVELS = 8
 """A column with no more distinct values than this holds labels, if any of them repeats."""

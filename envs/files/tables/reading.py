@@ -10,16 +10,16 @@ from ...values.messages import Keyword, Message, as_arguments, joined, message_o
 from ...values.steps import LogParts, Origin
 from ..options import TableOptions
 from ..paths import TABLE_SUFFIXES, TEXT_SUFFIXES, existing, suffix_of
+from ..sheets.delimited import TextSheet
+from ..sheets.frames import frame_sheet, parquet_sheet
+from ..sheets.sheet import UnclearTableError, WholeSheet
 from .advice import refusal
 from .columns import find_columns, require_complete
 from .declared import read_declaration
 from .decoding import Decoder
-from .delimited import TextSheet
-from .frames import frame_sheet, parquet_sheet
 from .header import Header
 from .ordering import find_order
 from .placement import Placement
-from .sheet import UnclearTableError, WholeSheet
 from .unclaimed import Review
 
 MAX_TRIALS = 10

@@ -8,12 +8,13 @@ from functools import cached_property
 import numpy as np
 
 from ...values.arrays import Bools, Floats, Ints
-from .arrow import factorised
+from ..sheets.arrow import factorised
+from ..sheets.numbers import FLAGS, as_floats
+from ..sheets.text import folded
 from .columns import Columns
 from .header import Header
 from .labelling import combined
-from .names import END_FLAGS, folded, resemblance
-from .numbers import FLAGS, as_floats
+from .names import END_FLAGS, resemblance
 from .ordering import Order
 from .profile import Kind, Profile
 

@@ -12,10 +12,10 @@ import numpy as np
 
 from poisonzoo.envs import Labels, TableOptions
 from poisonzoo.envs.files.paths import existing
-from poisonzoo.envs.files.tables.delimited import TextSheet
-from poisonzoo.envs.files.tables.names import USUAL_NAMES, folded, suggested_role
-from poisonzoo.envs.files.tables.sheet import Sheet
-from poisonzoo.envs.files.tables.text import unguarded, without_point
+from poisonzoo.envs.files.sheets.delimited import TextSheet
+from poisonzoo.envs.files.sheets.sheet import Sheet
+from poisonzoo.envs.files.sheets.text import folded, unguarded, without_point
+from poisonzoo.envs.files.tables.names import USUAL_NAMES, suggested_role
 from poisonzoo.envs.values.arrays import Ints
 from poisonzoo.envs.values.labels import Axis, listing
 from poisonzoo.envs.values.limits import MAX_ENTRIES, check_size

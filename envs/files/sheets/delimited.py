@@ -21,16 +21,16 @@ from ..paths import TEXT_SUFFIXES, FilePath, suffix_of
 from .arrow import Column, concatenated, factorised, from_numpy, from_texts, gathered, text_bytes, to_numpy
 from .fields import field_edges, line_number
 from .frames import polars_frame
-from .header import header_pattern
-from .names import folded
 from .numbers import float_texts, parsed, spelled
 from .sheet import Change, WholeSheet
-from .text import as_integers, unguarded
+from .text import as_integers, folded, unguarded
 from .writing import write_table
 
 PADDING = b"\n\n"
 """Follows the file's text, so that its last field is closed like the others and an empty field comes after it."""
 MAX_BYTES = 2**31 - 1 - len(PADDING)
+HEADER_WORDS = ("action", "reward", "episode", "period", "step", "state", "next_state")
+"""These, and the columns that options give for them, tell a header from a title."""
 MAX_TITLE_LINES = 100
 MAX_TITLE_BYTES = 100_000
 SAMPLE_FIELDS = 10_000
@@ -227,7 +227,8 @@ def _as_utf8(raw: bytes, name: str, encoding: str) -> bytes:
 def _find_header(text: bytes, name: str, options: TableOptions) -> tuple[int, str]:
     """Return where the header starts, and its separator: the line and choice that show most of our columns."""
     start = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
-    pattern = header_pattern(options)
+    given = [folded(name).strip("_") for role in HEADER_WORDS for name in options.columns(role)]
+    pattern = f"(?:{'|'.join(map(re.escape, [*given, *HEADER_WORDS]))})"
     scores: dict[tuple[int, str], tuple[int, int]] = {}
     for raw in text[start : start + MAX_TITLE_BYTES].splitlines(keepends=True)[:MAX_TITLE_LINES]:
         line = raw.decode(errors="replace").strip("\r\n")

@@ -21,6 +21,11 @@ def tidied(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip())
 
 
+def folded(name: str) -> str:
+    """Return a column's name without the differences of case and spacing that people make."""
+    return re.sub(r"[\s_.-]+", "_", unicodedata.normalize("NFKC", str(name)).strip().casefold())
+
+
 def without_point(text: str) -> str:
     """Write 12.0 as 12, as it was before a spreadsheet or pandas made the column fractional."""
     match = _WHOLE_WITH_POINT.fullmatch(text)
