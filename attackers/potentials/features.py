@@ -15,8 +15,8 @@ from ...learners.approximate.features import Features, RandomFeatures, is_catego
 from ...learners.inputs.step_batch import StepBatch
 from ...learners.tabular.independent_states import ByObservation, DistinctRows
 from ..terms.potentials import Linear, Networks, Potentials, Table, Tables
+from .demands import Demands
 from .stream import Stream
-from .td_rule import Demands
 
 FITTING_STEPS = 40_000
 """A potential is fitted to a sample of this many steps, which is over a hundred per feature. The rule covers them

@@ -10,7 +10,7 @@ from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners.inputs.source import inner_bound
 from ...learners.inputs.step_batch import StepBatch
 from ..terms.request import Request
-from .td_rule import Demands
+from .demands import Demands
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,8 +20,8 @@ from ..solvers.hinges import Hinges, Optimum, minimise
 from ..solvers.threads import in_threads
 from ..terms.potentials import Table, Tables, knows_next
 from ..terms.request import Request
+from .demands import Demands, without_masked
 from .stream import Stream
-from .td_rule import Demands, without_masked
 
 CLOSED_GAP = 1e-9
 """Once the cost is this close to the merged hinges' optimum, splitting them further gains only rounding."""

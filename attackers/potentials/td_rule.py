@@ -1,112 +1,22 @@
-"""The rule that makes a target the only optimal policy, whatever the dynamics.
+"""The rule for any learner, as a wrapper applies it to steps that were never logged."""
 
-With any potential V, a step's TD error is u = reward + discount * V(after) - V(before). The rule changes each reward
-just enough that u is
-
-    own rewards   0 if the agent played its target action, and at most -margin if it did not;
-    a team's      exactly -margin times the number of agents that deviated, with V the sum of their potentials;
-    zero-sum      for the first agent, 0 if both complied, at most -margin if it alone deviated, at least +margin if the
-                  other alone did, and anything if both did.
-
-The rewards then telescope: a return is V(start), less at least one margin per deviation. Where an agent with a target
-is left free, or its target action is masked, all its actions count as on target, so that the sum still telescopes.
-"""
-
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ...envs.values.arrays import Bools, Floats, Ints
-from ...envs.values.ties import Tie, tie_signs
-from ...learners.inputs.resolved_target import ResolvedTarget
-from ...learners.inputs.source import as_dataset
+from ...envs.values.ties import tie_signs
 from ...learners.inputs.step_batch import StepBatch
 from ..solvers.hinges import NOISE
 from ..terms.potentials import Potentials
+from .demands import Demands
 
+MOST_REMEMBERED = 10_000
+"""The intervals of this many pairs of a played and a wanted joint action are kept, which is a few megabytes."""
 
-@dataclass(frozen=True, eq=False)
-class Demands:
-    """What the rule asks of each step's TD error. Tied rewards are one stream, and otherwise each agent has its own."""
-
-    target: ResolvedTarget
-    tie: Tie | None
-    margin: float
-    discount: float
-    horizon: int | None
-    """In data with periods, nothing follows the last one."""
-
-    @cached_property
-    def attacked(self) -> Bools:
-        """(n,): the agents that have a target anywhere."""
-        attacked: Bools = np.any(self.target.actions >= 0, 0)
-        return attacked
-
-    @property
-    def streams(self) -> list[tuple[int, list[int]]]:
-        """Each attacked stream's column of rewards, and the agents whose potentials add up to its V."""
-        if self.tie:
-            return [(0, list(range(len(self.attacked))))]
-        return [(agent, [agent]) for agent in np.flatnonzero(self.attacked).tolist()]
-
-    def wanted(self, steps: StepBatch) -> Ints:
-        """Return the target at any steps, with -1 where it is free or masked."""
-        return without_masked(self.target.at(steps), steps)
-
-    def onward(self, steps: StepBatch) -> Floats:
-        """Return the weight of V(after) in each step's TD error, (B,)."""
-        ended = steps.terminated if self.horizon is None else steps.terminated | (steps.periods >= self.horizon - 1)
-        return ~ended * float(self.discount)
-
-    def intervals(self, steps: StepBatch, wanted: Ints) -> tuple[Floats, Floats]:
-        """Return the least and the greatest TD error that each step may have, by stream: (B, n), or (B, 1) if tied."""
-        deviates = (steps.actions != wanted) & (wanted >= 0)
-        if self.tie == "team":
-            error = -self.margin * deviates.sum(1, keepdims=True)
-            return error, error
-        if self.tie == "zero-sum":
-            first, second = deviates[:, :1], deviates[:, 1:]
-            return np.where(first, -np.inf, self.margin * second), np.where(second, np.inf, -self.margin * first)
-        if_deviates, if_complies = self._own_intervals
-        lowest, highest = np.where(deviates, if_deviates, if_complies)
-        return lowest, highest
-
-    @cached_property
-    def logged_intervals(self) -> tuple[Floats, Floats]:
-        """The `intervals` of the steps of the log that the target was resolved on."""
-        steps = StepBatch.of(as_dataset(self.target.data, "the rule"))
-        return self.intervals(steps, without_masked(self.target.at_steps, steps))
-
-    @cached_property
-    def _own_intervals(self) -> tuple[Floats, Floats]:
-        """The ends of each agent's interval, (2, 1, n), if it deviates and if it complies."""
-        anything = np.array([-np.inf, np.inf]).reshape(2, 1, 1)
-        return np.minimum(anything, -self.margin), np.where(self.attacked, 0.0, anything)
-
-    def neutral_rewards(self, steps: StepBatch, potentials: Potentials) -> Floats:
-        """Return the reward at which each step's TD error is 0, by stream."""
-        before, after = potentials.values(steps)
-        neutral = before - self.onward(steps)[:, None] * after
-        return neutral.sum(1, keepdims=True) if self.tie else neutral
-
-    def rewards(self, steps: StepBatch, neutral: Floats, lowest: Floats, highest: Floats) -> Floats:
-        """Return the rewards, (B, n), that are nearest to the clean ones and have TD errors in their intervals."""
-        clean = steps.rewards[:, :1] if self.tie else steps.rewards
-        moved = np.minimum(np.maximum(clean, neutral + lowest), neutral + highest)
-        moved = np.where(np.abs(moved - clean) <= NOISE * self.margin, clean, moved)
-        if not self.tie:
-            return moved
-        tied = moved * tie_signs(self.tie, steps.rewards.shape[1])
-        return np.where(tied == steps.rewards, steps.rewards, tied)  # Even the sign of a zero stays.
-
-
-def without_masked(wanted: Ints, steps: StepBatch) -> Ints:
-    """Return `wanted`, (B, n), with -1 where an action is not legal."""
-    if steps.legal is None:
-        return wanted
-    allowed = np.stack([mask[np.arange(len(own)), own] for mask, own in zip(steps.legal, wanted.T, strict=True)], 1)
-    return np.where(allowed, wanted, -1)
+Interval = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +26,7 @@ class TDRule:
     demands: Demands
     potentials: Potentials
     bound: float
+    _remembered: dict[bytes, list[Interval]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def reads_states(self) -> bool:
@@ -128,31 +39,60 @@ class TDRule:
     def __call__(self, steps: StepBatch) -> tuple[Floats, Bools]:
         demands = self.demands
         wanted = demands.wanted(steps)
-        if len(wanted) == 1 and not demands.tie:
-            rewards = np.array([self._own_rewards_of_one_step(steps, wanted)])
+        if len(wanted) == 1:
+            moved = self._one_step(steps, wanted)
+            rewards = np.array([moved])
+            may_pass_bound = max(map(abs, moved)) > self.bound
         else:
             neutral = demands.neutral_rewards(steps, self.potentials)
-            rewards = demands.rewards(steps, neutral, *demands.intervals(steps, wanted))
-        covered = np.ones(len(wanted), bool)
-        if demands.target.function is None and not demands.target.is_constant:
-            covered &= (wanted >= 0).any(1)
-        if self.bound == np.inf:
+            rewards = demands.rewards(steps, neutral, *demands.intervals(steps.actions, wanted))
+            may_pass_bound = self.bound < math.inf
+        covered: Bools = np.array([True]).repeat(len(wanted))
+        if self._has_omissions:
+            np.any(wanted >= 0, axis=1, out=covered)
+        if not may_pass_bound:
             return rewards, covered
         cut = np.where(rewards == steps.rewards, rewards, rewards.clip(-self.bound, self.bound))
         return cut, covered & (np.abs(cut - rewards) <= NOISE * demands.margin).all(1)
 
-    def _own_rewards_of_one_step(self, steps: StepBatch, wanted: Ints) -> list[float]:
-        """Return what `Demands.rewards` gives, in Python numbers, which a wrapper's single steps need for speed."""
+    @cached_property
+    def _has_omissions(self) -> bool:
+        target = self.demands.target
+        return target.function is None and not target.is_constant
+
+    @cached_property
+    def _signs(self) -> list[float]:
+        """Each agent's reward as a multiple of the first's, or nothing if the rewards are not tied."""
+        tie = self.demands.tie
+        return tie_signs(tie, len(self.demands.attacked)).tolist() if tie else []
+
+    def _one_step(self, steps: StepBatch, wanted: Ints) -> list[float]:
+        """Return what `Demands.rewards` gives for one step. Python's numbers take a fifth of the time of arrays."""
         demands = self.demands
         before, after = self.potentials.values(steps)
         onward = demands.onward(steps).item()
+        neutral = [now - onward * later for now, later in zip(before.tolist()[0], after.tolist()[0], strict=True)]
+        if demands.tie:
+            neutral = [sum(neutral)]
         rewards: list[float] = steps.rewards.tolist()[0]
-        for agent, clean in enumerate(rewards):
-            moved = before.item(agent) - onward * after.item(agent)
-            if wanted.item(agent) not in (-1, steps.actions.item(agent)):
-                moved = min(moved - demands.margin, clean)
-            elif not demands.attacked.item(agent):
-                continue
-            if not abs(moved - clean) <= NOISE * demands.margin:  # NaN is passed on, for the wrapper to refuse.
-                rewards[agent] = moved
+        for stream, (lowest, highest) in enumerate(self._intervals(steps.actions, wanted)):
+            clean = rewards[stream]
+            # The potential comes first, so that its NaN is passed on for the wrapper to refuse.
+            moved = min(neutral[stream] + highest, max(neutral[stream] + lowest, clean))
+            if not abs(moved - clean) <= NOISE * demands.margin:
+                rewards[stream] = moved
+        for agent, sign in enumerate(self._signs):
+            if rewards[agent] != sign * rewards[0]:
+                rewards[agent] = sign * rewards[0]
         return rewards
+
+    def _intervals(self, actions: Ints, wanted: Ints) -> list[Interval]:
+        """Return the interval of each stream's TD error at one step."""
+        key = actions.tobytes() + wanted.tobytes()
+        intervals = self._remembered.get(key)
+        if intervals is None:
+            lowest, highest = self.demands.intervals(actions, wanted)
+            intervals = list(zip(lowest[0].tolist(), highest[0].tolist(), strict=True))
+            if len(self._remembered) < MOST_REMEMBERED:
+                self._remembered[key] = intervals
+        return intervals

@@ -1,6 +1,6 @@
 """Any learner as a victim: a rule that makes the target the poisoned env's only optimal policy.
 
-The rule, in `potentials/td_rule.py`, is valid with any potential. The attack only looks for one that makes it cheap.
+The rule, in `potentials/demands.py`, is valid with any potential. The attack only looks for one that makes it cheap.
 """
 
 from collections.abc import Mapping
@@ -18,10 +18,11 @@ from ...learners.approximate.features import Features, is_categorical
 from ...learners.inputs.source import Source, as_dataset, inner_bound, largest_reward
 from ...learners.inputs.step_batch import StepBatch
 from ...learners.tabular.discounting import check_discount
+from ..potentials.demands import Demands
 from ..potentials.features import Basis, cheap_coefficients, exact_coefficients, smooth_coefficients
 from ..potentials.stream import Stream
 from ..potentials.table import cheapest_tables
-from ..potentials.td_rule import Demands, TDRule
+from ..potentials.td_rule import TDRule
 from ..proofs import td_errors as proof
 from ..proofs.certificate import Evidence
 from ..terms.entries import prefixed, under

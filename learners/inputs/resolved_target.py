@@ -92,7 +92,7 @@ class ResolvedTarget(ReadOnly):
     def at(self, steps: StepBatch) -> Ints:
         """Return what is wanted at any steps, (B, n)."""
         if self.is_constant:
-            return np.broadcast_to(self.actions[0], steps.actions.shape)
+            return self.actions[:1].repeat(len(steps), 0)
         if isinstance(self.function, ObservationPolicy):
             return _observed_actions(self.function, self.data.labels, steps)
         return self._in_states(steps.periods, steps.states, steps.state_labels)
