@@ -13,10 +13,12 @@ from ..sheets.text import folded, is_integer
 from .guesses import likely_play
 from .header import Header, as_option
 from .names import USUAL_NAMES, is_qualified
-from .profile import Profile
+from .profile import Kind, Profile
 
 MIN_ONE_HOT_FIELDS = 12
 """In fewer fields than this, the actions of agents who choose 0 or 1 are often one-hot by chance."""
+_DESCRIPTION = re.compile("action_(prob.*|log_?p.*|logit|value|time|rt|ms|id|index|name|label)")
+"""The only names under which a column is doubted in a table that version 1 may have written."""
 _JSON_LIST = r"\["
 
 
@@ -111,9 +113,9 @@ def _refuse_false_agents(header: Header, agents: list[Label], guessed: list[Prof
         return
     acting: list[Profile] = []
     for own in guessed:
-        is_odd = own.is_fractional or any(map(own.respells, acting))
-        # We may have written a table in our layout, whatever its actions were, so there the name must be odd too.
-        if not is_odd or (header.has_our_layout and not is_qualified(own.name)):
+        is_odd = own.is_fractional or own.kind is Kind.MEASUREMENT or any(map(own.respells, acting))
+        is_exempt = header.has_our_layout and not _DESCRIPTION.fullmatch(own.name)
+        if is_exempt or not is_odd:
             acting.append(own)
     if odd := [own.name for own in guessed if own not in acting]:
         problem = f"{listing(odd)} may describe an action, and not be an agent's; list "

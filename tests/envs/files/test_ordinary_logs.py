@@ -183,6 +183,7 @@ def test_two_spellings_of_one_action_are_not_two_agents(tmp_path, names):
     [
         (["time", "id"], "a,c a,d b,c"),
         (["seller", "buyer"], "0.25,y 0.5,n 0.5,y"),
+        (["hunter", "target"], "0.25,0.5 0.5,0.25"),
         (["speaker", "listener"], "a,0 b,1"),
     ],
 )
@@ -190,7 +191,12 @@ def test_a_team_table_of_version_1_opens_whatever_its_agents_are_like(tmp_path, 
     rows = [f"{k},0,s,{play},1.0" for k, play in enumerate(plays.split())]
     text = "\n".join(["episode,period,state,action_{},action_{},reward".format(*agents), *rows])
     assert list(Dataset.load(saved(tmp_path, text)).labels.agents) == agents
-    assert advice(saved(tmp_path, "episode,period,state,action_id,action_prob,reward\n0,0,s,1,0.25,1.0\n"))
+
+
+@pytest.mark.parametrize(("name", "values"), [("prob", (0.25, 0.5)), ("name", ("up", "down")), ("time", (512, 340))])
+def test_the_layout_of_version_1_does_not_make_an_agent_of_a_description(tmp_path, name, values):
+    text = "episode,period,state,action_a,action_{},reward\n0,0,s,0,{},1.0\n1,0,s,1,{},1.0\n".format(name, *values)
+    assert advice(saved(tmp_path, text)) == {"action": "action_a"}
 
 
 def test_a_running_total_is_no_state():
