@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from ...values.arrays import Bools
 from ...values.labels import listing
 from ...values.messages import Keyword, Message, joined
 from .header import as_option
 from .names import END_FLAGS, is_qualified, resemblance
+from .play import Play
 from .profile import Kind, Profile
 from .unclaimed import Review
 
@@ -19,12 +21,12 @@ MEANINGS = {
     "next_state": "the next states",
 }
 """The roles in the order in which they are settled, since each can change what the later ones may be."""
-_ROLE_OF_NAME = {"truncated": "terminated", "group": "episode", "seat": "agent", "next_state": "state"}
 
 
 def refusal(review: Review, doubts: dict[Profile, list[str]]) -> ValueError:
     """Return the refusal because of the columns whose likeliest role comes first."""
-    likeliest = {own: _likeliest_role(own, roles, bool(review.columns.flags)) for own, roles in doubts.items()}
+    flags = review.columns.flags
+    likeliest = {own: _likeliest_role(own, roles, bool(flags)) for own, roles in doubts.items()}
     role = min(likeliest.values(), key=list(MEANINGS).index)
     profiles = [own for own in doubts if likeliest[own] == role]
     roles = list(dict.fromkeys([role, *(other for own in profiles for other in doubts[own])]))
@@ -32,21 +34,25 @@ def refusal(review: Review, doubts: dict[Profile, list[str]]) -> ValueError:
     subject = f"the column {names}" if len(profiles) == 1 else f"the columns {names}"
     if role == "state":
         subject = f"there is no column 'state', but there is {names}, which"
+    problem = f"{subject} may hold {' or '.join(MEANINGS[own] for own in roles)}; "
+    if "terminated" in roles and flags.keys() - {"truncated"}:
+        roles.append("truncated")
     ways_out: list[str | Keyword] = [Message("name it with ", joined(" or ", [Keyword(own) for own in roles]))]
     if role == "state" and not review.columns.observations:
         ways_out.append(Message("give ", Keyword("memory", 0), " if there is only one state"))
-    problem = f"{subject} may hold {' or '.join(MEANINGS[own] for own in roles)}; "
     advice = Message(joined(", ", ways_out), ", or set it aside with ", Keyword("ignore"))
     return review.header.error(problem, advice, **_likely_options(review, role, profiles))
 
 
 def _likeliest_role(own: Profile, roles: list[str], has_flags: bool) -> str:
-    """Return the role that the name suggests, or else the one that the values suggest."""
+    """Return the role that the name suggests, unless the values tell against it, or else the one that they suggest."""
     if "episode" in roles and own.named_like == "agent":
         return "episode"  # These are subjects who played alone, one after the other.
-    for named in (own.named_like, _ROLE_OF_NAME.get(own.named_like or "")):
-        if named in roles:
-            return named
+    is_unlike_a_key = own.role in ("episode", "agent") and not (own.never_returns or own.is_balanced)
+    if "state" in roles and (is_unlike_a_key or own.role == "next_state"):
+        return "state"
+    if own.role in roles:
+        return own.role
     if "terminated" in roles and ("state" not in roles or _end_words(own) or (own.is_flag and not has_flags)):
         return "terminated"
     return next(role for role in roles if role != "terminated")
@@ -77,35 +83,50 @@ def _set_aside(review: Review, profiles: list[Profile]) -> dict[str, Any]:
 
 def _end_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:
     own = min(profiles, key=lambda own: (own.named_like != "terminated", own.named_like != "truncated"))
+    words = _end_words(own)
+    role = "truncated" if "truncated" in (own.named_like, *words) else "terminated"
     mark = own.end_mark(review.may_end)
     if mark is None:
-        return _set_aside(review, [own]) if own.n_distinct > 1 else {"terminated": own.name}
+        return _set_aside(review, [own]) if own.n_distinct > 1 else {role: own.name}
     if own.named_like == "start":
         return {}  # No option reads a flag that stands one step after each end.
-    if len(words := _end_words(own)) > 1:
+    if len(words) > 1:
         return {role: own.as_flag(word) for role, word in words.items()}
-    flags = review.columns.flags
-    says_cut = "truncated" in (own.named_like, *words)
-    if "truncated" in flags or not (flags or says_cut):
-        return {"terminated": own.as_flag(mark)}
-    return {"truncated": own.as_flag(mark)} if says_cut or "done" in flags else _set_aside(review, [own])
+    if "truncated" in review.columns.flags:
+        role = "terminated"
+    elif review.columns.flags and role == "terminated":
+        if not _looks_like_cuts(review.play, own.holds(mark)):
+            return _set_aside(review, profiles)
+        role = "truncated"
+    return {role: own.as_flag(mark)}
+
+
+def _looks_like_cuts(play: Play, marked: Bools) -> bool:
+    """Return whether steps are marked only where the table's own flag is not, or else only at a time limit."""
+    return bool(not play.flagged[marked].any() or (play.periods[marked] == play.periods.max()).all())
 
 
 def _action_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:
+    play = review.play
     by_agent = review.columns.by_agent
     if by_agent.unpaired:
-        by_likeness = sorted(profiles, key=lambda own: (not own.top_words & review.played, own.kind is Kind.CONSTANT))
+        by_likeness = sorted(profiles, key=lambda own: (not play.shares_actions(own), own.kind is Kind.CONSTANT))
         profiles = by_likeness[: len(by_agent.unpaired)]
-    elif asides := [own for own in profiles if is_qualified(own.name)]:
+    elif asides := [own for own in profiles if not _looks_like_choices(play, own)]:
         return _set_aside(review, asides)
     return {"action": review.header.names(sorted([*by_agent.actions, *(own.index for own in profiles)]))}
+
+
+def _looks_like_choices(play: Play, own: Profile) -> bool:
+    """Return whether a column changes from step to step, and its name says nothing else."""
+    return not is_qualified(own.name) and own.role in (None, "action") and play.varies_by_step(own)
 
 
 def _state_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:
     present = [own for own in profiles if own.named_like != "next_state"] or profiles
     named = [own for own in present if own.named_like == "state"]
     unknown = [own for own in present if resemblance(own.name) is None and (own.is_shared or own.is_fractional)]
-    changing = [own for own in present if own.is_shared and (review.varies(own) or review.begins.all())]
+    changing = [own for own in present if own.is_shared and review.play.varies_by_step(own)]
     likeliest = named or unknown or changing
     if not likeliest:
         return _set_aside(review, profiles)

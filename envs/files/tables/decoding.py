@@ -115,11 +115,8 @@ class Decoder:
         """Return each step's state, the state that each episode ended in, and how states are read from an env."""
         memory = self.options.memory
         if memory:
-            return (
-                remembered_states(actions, self.order.lengths, axes, memory),
-                None,
-                StateSource("memory", None, memory),
-            )
+            states = remembered_states(actions, self.order.periods(), axes, memory)
+            return states, None, StateSource("memory", None, memory)
         if not self.columns.state:
             has_states = memory == 0 or not self.columns.observations
             return Coded([0] if has_states else [], np.full(len(actions), 0 if has_states else -1)), None, None

@@ -78,14 +78,14 @@ def _seated_subjects(header: Header, column: int, subjects: Coded, episodes: Int
         return None
     memberships, member = np.unique(episodes.astype(np.int64) * n_subjects + subjects.codes, return_inverse=True)
     sizes = np.bincount(memberships // n_subjects)
-    if sizes.min() != sizes.max() or np.bincount(memberships % n_subjects).max() == len(sizes):
-        return None
     sheet = header.sheet
-    if sizes[0] == 1:
+    if sizes.max() == 1:
         ignored = [*header.options.columns("ignore"), sheet.column_name(column)]
         problem = "each episode has only one of the agents; if they are subjects who play alone, set this column aside"
         raise sheet.error(0, column, f"{problem} with ", Keyword("ignore"), ignore=ignored)
     for name in header.resembling("seat")[:1] if header.options.seat is None else ():
         problem = f"the subjects differ between episodes, and {name!r} may hold their seats; name those with "
         raise sheet.error(0, column, problem, Keyword("seat"), ", in place of ", Keyword("agent"), seat=name)
+    if sizes.min() != sizes.max() or np.bincount(memberships % n_subjects).max() == len(sizes):
+        return None
     return Coded([f"player_{seat}" for seat in range(sizes[0])], member % sizes[0])

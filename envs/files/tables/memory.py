@@ -12,16 +12,15 @@ from ..sheets.arrow import factorised, from_numpy, to_numpy
 from .labelling import Coded
 
 
-def remembered_states(actions: Ints, lengths: Ints, axes: Sequence[Axis], memory: int) -> Coded:
+def remembered_states(actions: Ints, periods: Ints, axes: Sequence[Axis], memory: int) -> Coded:
     """Return each step's state: a tuple of up to `memory` joint actions of its episode, oldest first."""
     sizes = [len(axis) for axis in axes]
     check_cells(1, 1, sizes)
     joints = np.ravel_multi_index(tuple(actions.T), sizes)
     base = math.prod(sizes) + 1
-    periods = np.arange(len(joints)) - np.repeat(lengths.cumsum() - lengths, lengths)
     histories: list[tuple[Label, ...]] = [()]
     codes = np.zeros(len(joints), np.int32)
-    for lag in range(1, min(memory, int(lengths.max()) - 1) + 1):
+    for lag in range(1, min(memory, int(periods.max())) + 1):
         # Each history grows by one older joint action, counted from 1, or by 0 where the episode had not begun.
         older = np.where(periods >= lag, np.roll(joints, lag) + 1, 0)
         distinct, codes = factorised(from_numpy(codes.astype(np.int64) * base + older))

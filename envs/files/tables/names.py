@@ -41,6 +41,8 @@ _RESEMBLANCES = {
     "agent": f"(agent|player|subject|participant|person){_NUMBERING}",
 }
 """The first of these that a name holds is what it resembles."""
+BROADER_ROLES: dict[str | None, str] = {"truncated": "terminated", "group": "episode", "seat": "agent"}
+"""The role under which a column of such a name is doubted."""
 _QUALIFIERS = (
     "time(?!_limit)|rt|ms|prob|probability|logp|logprob|logit|value|dist|mask|onehot|count|total|sum|mean|cumulative"
     "|prev|previous|last|best|optimal|greedy|suggested|target|correct|legal|joint|raw|clipped|not"

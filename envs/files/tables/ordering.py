@@ -42,6 +42,10 @@ class Order:
     def width(self) -> int:
         return len(self.seats) if self.seats else 1
 
+    def periods(self) -> Ints:
+        """Return (T,): each step's number within its episode, from 0."""
+        return np.arange(self.lengths.sum()) - np.repeat(self.lengths.cumsum() - self.lengths, self.lengths)
+
     def applied_to(self, sheet: Sheet) -> Sheet:
         """Return the rows that are read, in order of episode, period and seat."""
         return sheet if self.rows is None else ChosenRows(sheet, self.rows)
@@ -61,7 +65,7 @@ def find_order(header: Header, columns: Columns, declared: Axis) -> Order:
         steps.refuse_gaps(begins)
     lengths = np.diff(np.flatnonzero(begins), append=len(begins))
     first_period = 0 if steps.periods is None else min(int(steps.periods.min()), 1)
-    flags_mark_all_ends = "done" in columns.flags or len(columns.flags) > 1
+    flags_mark_all_ends = len(columns.flags) > 1
     periods_restart = steps.periods is not None and bool((np.diff(steps.periods) <= 0).any())
     knows_episodes = bool(columns.episode) or columns.lone_steps or flags_mark_all_ends or periods_restart
     return Order(rows, lengths, steps.seats.labels if steps.seats else None, first_period, is_cut, knows_episodes)
@@ -160,12 +164,7 @@ class _Steps:
             f"{listing(self.seats.labels)} must act in every step; if they are subjects who take turns in the seats of "
             "a game, name the column of seats with "
         )
-        seats = self.header.resembling("seat") if self.header.options.seat is None else []
-        options: dict[str, Any] = {}
-        if seats:
-            options["seat"] = seats[0]
-        elif not short.all():
-            options["skip_incomplete"] = True
+        options = {} if short.all() else {"skip_incomplete": True}
         raise self.sheet.error(row, self.columns.agent, problem, Keyword("seat"), **options)
 
     def refuse_gaps(self, begins: Bools) -> None:

@@ -12,7 +12,7 @@ from ..sheets.arrow import Column, factorised
 from ..sheets.numbers import FLAGS, MISSING, as_floats, plain_words
 from ..sheets.sheet import SAMPLE_ROWS, Sheet
 from .labelling import combined
-from .names import END_FLAGS, resemblance, suggested_role
+from .names import BROADER_ROLES, END_FLAGS, resemblance, suggested_role
 from .observations import holds_lists
 
 MIN_LEVELS = 8
@@ -51,6 +51,7 @@ class Profile:
         self.index = index
         self.name = sheet.column_name(index)
         self.named_like = suggested_role(self.name)
+        self.role = BROADER_ROLES.get(self.named_like, self.named_like)
         self._sheet = sheet
         self._width = width
 
@@ -160,7 +161,12 @@ class Profile:
     @property
     def never_returns(self) -> bool:
         """Whether each value fills one run of steps, as an episode's number does."""
-        return self.kind is Kind.LABELS and bool((np.diff(self.codes) >= 0).all())
+        return self.kind is Kind.LABELS and not self.is_fractional and bool((np.diff(self.codes) >= 0).all())
+
+    @property
+    def is_balanced(self) -> bool:
+        """Whether all values are equally frequent, as agents are, or envs that run side by side."""
+        return not np.ptp(np.bincount(self.codes))
 
     def end_mark(self, may_end: Bools) -> str | None:
         """Return the likeliest value to mark the ends of episodes, among those that occur only where `may_end` (T,)."""

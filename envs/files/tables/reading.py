@@ -56,7 +56,7 @@ def _read(sheet: WholeSheet, options: TableOptions) -> tuple[LogParts, Placement
     if doubts := review.doubts():
         raise refusal(review, doubts)
     require_complete(header, columns)
-    decoder = Decoder(review.sheet, columns, order, options, declared)
+    decoder = Decoder(order.applied_to(sheet), columns, order, options, declared)
     log = decoder.log()
     return log, Placement(sheet, order, columns.by_agent.rewards, decoder.decimal, log.steps.rewards, log.tie)
 

@@ -131,3 +131,59 @@ def test_one_message_gives_all_the_options_for_a_log_without_one_usual_name(head
     frame.insert(2, "state", rng.choice(["low", "high"], 24).repeat(2))
     renamed = frame.set_axis(header.split(), axis=1).iloc[rows]
     assert story(Dataset.load(renamed, **advice(renamed))) == story(Dataset.load(frame))
+
+
+@pytest.fixture
+def log():
+    """Return one agent's log, whose rewards depend on the state and the action."""
+    rng = np.random.default_rng(0)
+    episodes = np.repeat(range(80), rng.integers(2, 5, 80))
+    states, actions = rng.integers(3, size=(2, len(episodes)))
+    frame = pd.DataFrame({"episode": episodes, "state": states, "action": actions})
+    frame["reward"] = rng.normal(0, 2, (3, 3))[states, actions] + rng.normal(0, 0.3, len(frame))
+    return frame.assign(done=frame.episode != frame.episode.shift(-1))
+
+
+@pytest.mark.parametrize("flag", ["done", "terminated"])
+def test_a_second_kind_of_end_does_not_merge_episodes(log, flag):
+    quits = log.done & (log.episode % 2 == 1)
+    frame = log.drop(columns=["episode", "done"]).assign(**{flag: log.done & ~quits}, user_quit=quits)
+    assert advice(frame) == {"truncated": "user_quit"}
+    assert story(Dataset.load(frame, **advice(frame))) == story(Dataset.load(log.assign(truncated=quits)))
+
+
+def test_a_flag_that_may_say_why_an_episode_was_done_is_named(log):
+    with pytest.raises(ValueError, match=r"'user_quit' may hold end flags.*the option truncated"):
+        Dataset.load(log.assign(user_quit=log.done & (log.episode % 2 == 1)))
+    at_time_limit = log.groupby("episode").cumcount() == 3
+    assert advice(log.assign(xyz=at_time_limit)) == {"truncated": "xyz"}
+
+
+def test_episodes_that_done_does_not_part_are_asked_about(log):
+    frame = log.assign(done=log.done & (log.episode % 2 == 1)).rename(columns={"episode": "xyz"})
+    assert advice(frame) == {"episode": "xyz"}
+
+
+@pytest.mark.parametrize("name", ["env_id", "role"])
+def test_a_state_that_is_named_like_a_key_is_suggested_as_the_state(log, name):
+    assert advice(log.head(20).drop(columns="episode").rename(columns={"state": name})) == {"state": name}
+
+
+def test_a_state_that_is_often_blank_is_told_from_notes_by_the_rewards(log):
+    blank = log.state.map({0: "", 1: "red", 2: "green"})
+    with pytest.raises(ValueError, match="'signal', which may hold the states"):
+        Dataset.load(log.drop(columns="state").assign(signal=blank))
+    drifting = log.drop(columns="state").assign(notes=blank, reward=log.index / 10)
+    assert Dataset.load(drifting).n_states == 1
+
+
+def test_a_team_member_with_labels_of_its_own_is_asked_about(log):
+    team = log.head(12).rename(columns={"action": "action_a"}).assign(bid=["low", "high", "high"] * 4)
+    assert advice(team) == {"action": ["action_a", "bid"]}
+    assert advice(team.assign(bid=team.episode % 2)) == {"ignore": "bid"}
+
+
+def test_numbers_are_an_opponents_actions_only_if_they_bear_on_the_rewards(log):
+    frame = log.assign(xyz=np.random.default_rng(1).integers(3, size=len(log)))
+    assert Dataset.load(frame).n_agents == 1
+    assert advice(frame.assign(reward=frame.reward + frame.xyz)) == {"action": ["action", "xyz"]}
