@@ -44,7 +44,8 @@ class Order:
 
     def periods(self) -> Ints:
         """Return (T,): each step's number within its episode, from 0."""
-        return np.arange(self.lengths.sum()) - np.repeat(self.lengths.cumsum() - self.lengths, self.lengths)
+        first_steps: Ints = np.repeat(self.lengths.cumsum() - self.lengths, self.lengths)
+        return np.arange(len(first_steps)) - first_steps
 
     def applied_to(self, sheet: Sheet) -> Sheet:
         """Return the rows that are read, in order of episode, period and seat."""
