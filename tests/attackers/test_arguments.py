@@ -68,6 +68,7 @@ def test_every_form_of_target():
         ({"budget": -1}, "budget must be"),
         ({"time_limit": 0}, "time_limit must be"),
         ({"tie": "zero-sum"}, "must be tied"),
+        ({"clip": "False", "bound": 12}, "clip must be True or False"),
         ({"cost": 2}, "must be a Cost"),
         ({"cost": Cost(weights=[1, 2, 3])}, "weights must have shape"),
         ({"method": "plus-minus"}, "needs a finite"),

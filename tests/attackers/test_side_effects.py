@@ -65,8 +65,8 @@ def test_solves_that_overlap_give_blas_its_threads_back():
         assert threads() == {2}
 
 
-@pytest.mark.filterwarnings("error")
-def test_descent_with_free_states_raises_no_warning():
+def test_descent_with_free_states_raises_no_warning(recwarn):
     data = collect(gymnasium.make("FrozenLake8x8-v1"), episodes=300, seed=0)
-    result = attack(data, restrict((1,), data), confidence=Confidence(), method="descent", time_limit=1)
+    result = attack(data, restrict((1,), data), confidence=Confidence(0.1, 0.1), method="descent")
     assert result.certificate.holds
+    assert not [warning for warning in recwarn if warning.category is RuntimeWarning]

@@ -85,6 +85,7 @@ def test_select_keeps_whole_episodes_and_the_labels():
         (lambda: Dataset([[0, np.nan]] * 2, ACTIONS, REWARDS), r"states\[0, 1\] is nan"),
         (lambda: Dataset([[0, -1]] * 2, ACTIONS, REWARDS), r"states\[0, 1\] is -1"),
         (lambda: Dataset([[0, 10**12]] * 2, ACTIONS, REWARDS), "too large"),
+        (lambda: Dataset(STATES, ACTIONS, REWARDS, labels={"agents": "ab"}), "labels must be Labels"),
         (lambda: Dataset(STATES, STATES, REWARDS), "actions must have shape"),
         (lambda: Dataset(STATES, ACTIONS, REWARDS[..., :1]), "rewards must have shape"),
         (lambda: Dataset(STATES, ACTIONS, REWARDS + np.inf), "finite"),

@@ -167,7 +167,7 @@ def test_a_cell_with_no_logged_successor_leads_anywhere(pooled):
 @pytest.mark.parametrize(("data", "policy"), [(GAME, MLE()), (None, MLE().fit(GAME)), (GAME, constant(0))])
 def test_success_names_a_wrong_argument(data, policy):
     with pytest.raises(ValueError, match=r"must be a Policy|Dataset"):
-        success(data, policy, (0, 0))
+        success(data, policy, np.zeros((3, 3, 2), int))
 
 
 def test_a_target_made_without_periods_holds_in_every_period():

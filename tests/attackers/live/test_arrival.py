@@ -159,7 +159,7 @@ def test_a_table_that_recorded_a_state_fn_makes_the_wrapper_ask_for_it(tmp_path)
     collect(lake, episodes=300, seed=0, state_fn=lambda square: square // 4).save(tmp_path / "log.csv")
     result = attack(Dataset.load(tmp_path / "log.csv"), (1,), confidence=EXACT)
     with pytest.raises(ValueError, match="came from a state_fn"):
-        PoisonedEnv(lake, result)
+        PoisonedGymEnv(lake, result)
     assert_replays(PoisonedEnv(lake, result, state_fn=lambda square: square // 4), 300)
 
 

@@ -101,7 +101,7 @@ def test_epymarl_values_a_cut_by_the_final_state():
 )
 def test_the_batch_holds_what_gymma_makes_of_the_same_env(env, needs_env):
     data = collect(env, episodes=20, seed=0).as_float32()
-    batch = to_epymarl(data, env=env if needs_env else None)
+    batch = to_epymarl(data, env=env) if needs_env else to_epymarl(data)
     logged = [seen[0] for seen in data.transitions().observations]
     flat = [gymnasium.spaces.flatten(*pair) for pair in zip(TupleView(env).observation_space, logged, strict=True)]
     np.testing.assert_equal(batch["obs"][0, 0], flat)

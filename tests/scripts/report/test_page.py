@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 from xml.etree import ElementTree
 
 import matplotlib
+import numpy as np
 import pytest
 
 from poisonzoo.attackers import attack, restrict
@@ -65,7 +66,7 @@ def test_a_thin_log_is_scored_against_the_whole_target(tmp_path):
     result = attack(data, restrict((1,), data), confidence=Confidence())
     write_report(replace(result, lower_bound=result.cost / 4), tmp_path / "page.html")
     words = Page(tmp_path / "page.html").words
-    followed = success(data, MLE().fit(result.data), result.requested).overall
+    followed = success(data, MLE().fit(result.data), np.ones_like(result.target)).overall
     assert followed < 0.8
     assert words[words.index("poisoned") + 1] == percent(followed)
     assert f"It covers only {result.facts()['kept']}." in words
