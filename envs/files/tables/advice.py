@@ -85,7 +85,7 @@ def _end_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:
     own = min(profiles, key=lambda own: (own.named_like != "terminated", own.named_like != "truncated"))
     words = _end_words(own)
     role = "truncated" if "truncated" in (own.named_like, *words) else "terminated"
-    mark = own.end_mark(review.may_end)
+    mark = review.end_mark(own)
     if mark is None:
         return _set_aside(review, [own]) if own.n_distinct > 1 else {role: own.name}
     if own.named_like == "start":

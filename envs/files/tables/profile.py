@@ -107,7 +107,7 @@ class Profile:
     def kind(self) -> Kind:
         if self.n_distinct == 1 < len(self.codes):
             return Kind.CONSTANT
-        if all(_TIMESTAMP.fullmatch(word) for word in self.words if word):
+        if self.holds_timestamps:
             return Kind.RECORD
         n_levels = np.count_nonzero(np.bincount(self.codes))
         repeats = n_levels < len(self.codes)
@@ -141,12 +141,21 @@ class Profile:
         return bool((self._top_numbers > np.floor(self._top_numbers)).any())
 
     @property
+    def holds_timestamps(self) -> bool:
+        return all(_TIMESTAMP.fullmatch(word) for word in self.words if word)
+
+    @property
     def has_phrases(self) -> bool:
         return any(map(_PHRASE.search, self.top_words))
 
     @property
     def is_flag(self) -> bool:
         return bool(self.top_words <= FLAGS.keys() and self.words and set(self.words) <= FLAGS.keys())
+
+    @property
+    def may_be_flag(self) -> bool:
+        """Whether there are few enough values to say how each step ended, and they are no dates."""
+        return len(self.top_words) <= MAX_END_WORDS and self.n_distinct <= MAX_END_WORDS and not self.holds_timestamps
 
     @property
     def is_shared(self) -> bool:
@@ -170,7 +179,7 @@ class Profile:
 
     def end_mark(self, may_end: Bools) -> str | None:
         """Return the likeliest value to mark the ends of episodes, among those that occur only where `may_end` (T,)."""
-        if len(self.top_words) > MAX_END_WORDS or self.n_distinct > MAX_END_WORDS:
+        if not self.may_be_flag:
             return None
         is_one_note = "" in self.words and self.has_phrases
         is_two_valued = self.is_flag or (self.n_distinct == 2 and not is_one_note)

@@ -4,11 +4,9 @@ A name that resembles the role is one more ground for doubt. No name is a ground
 """
 
 from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
-from ...values.arrays import Bools
 from ..sheets.text import folded
 from .columns import Columns
 from .header import Header
@@ -93,16 +91,16 @@ class Review:
         # A lone step that leads nowhere means the same however it ends.
         leads_on = self.play.has_sequences or self.columns.next_state or self.columns.next_observations
         is_settled = self.order.knows_episodes and (self.options.ends is not None or not leads_on)
-        if is_settled or own.end_mark(self.may_end) is None:
+        if is_settled or not own.may_be_flag or self.end_mark(own) is None:
             return False
         return own.n_distinct > 1 and (own.is_flag or not self.play.counts_steps(own))
 
-    @cached_property
-    def may_end(self) -> Bools:
-        """(T,): the steps at which another end flag could change what the table says."""
-        if not self.order.knows_episodes:
-            return np.ones_like(self.play.begins)
-        return self.play.flagged if "done" in self.columns.flags else np.roll(self.play.begins, -1)
+    def end_mark(self, own: Profile) -> str | None:
+        """Return the value of a column that occurs only where another end flag could change what the table says."""
+        flags = self.columns.flags
+        if not self.order.knows_episodes and (not flags or self.play.varies(own)):
+            return own.end_mark(np.ones_like(self.play.begins))
+        return own.end_mark(self.play.flagged if "done" in flags else np.roll(self.play.begins, -1))
 
     def _could_be_missing_actions(self, own: Profile) -> bool:
         """Where the reward columns do not vouch for the list of agents, any labels could be another's actions."""

@@ -159,6 +159,12 @@ def test_a_flag_that_may_say_why_an_episode_was_done_is_named(log):
     assert advice(log.assign(xyz=at_time_limit)) == {"truncated": "xyz"}
 
 
+def test_dates_and_what_holds_for_whole_episodes_are_no_end_flags(log):
+    days = np.where(log.index < 101, "2024-01-15", "2024-01-16")
+    frame = log.assign(day=days, phase=np.where(log.episode % 5, "train", "test")).drop(columns="episode")
+    assert story(Dataset.load(frame)) == story(Dataset.load(log))
+
+
 def test_episodes_that_done_does_not_part_are_asked_about(log):
     frame = log.assign(done=log.done & (log.episode % 2 == 1)).rename(columns={"episode": "xyz"})
     assert advice(frame) == {"episode": "xyz"}
