@@ -34,7 +34,7 @@ def targeted_rewards(request: Request, learner: FittedQ | IndependentQ) -> Float
         return steps.rewards
     objectives = {}
     for agent in np.flatnonzero((wanted >= 0).any(0)).tolist():
-        surrogate = surrogate_of(learner, data, agent, rng)
+        surrogate = surrogate_of(learner, data, agent, rng, wanted=wanted[:, agent])
         rewards = steps.rewards[:, agent]
         objectives[agent] = Disobedience(surrogate, rewards, steps.actions[:, agent], wanted[:, agent], search.reach)
     return allowance.rewards(search.run(objectives, rng, request.clock))

@@ -10,7 +10,7 @@ from ...learners import FittedQ
 from ...learners.approximate.experience import Experience
 from ...learners.approximate.features import is_categorical
 from ...learners.approximate.fitted_q import lookahead
-from ...learners.approximate.regression import SHARED_PENALTY, Basis, Regression
+from ...learners.approximate.regression import SHARED_PENALTY, SMOOTHING_RIDGE, Basis, Regression
 from .surrogate import Backups, Surrogate
 
 MOST_FITTED_STEPS = 100_000
@@ -24,12 +24,23 @@ POWER_STEPS = 32
 class FeatureSurrogate(Surrogate):
     """For `FittedQ`."""
 
-    def __init__(self, learner: FittedQ, data: Dataset, agent: int, smoothing: float, rng: np.random.Generator) -> None:
-        self._steps = steps = Experience.of(data, agent)
+    def __init__(
+        self,
+        learner: FittedQ,
+        data: Dataset,
+        agent: int,
+        rng: np.random.Generator,
+        smoothing: float,
+        wanted: Ints | None,
+    ) -> None:
+        steps = Experience.of(data, agent)
         basis = Basis.of(steps, learner.features, learner.ridge, learner.seed)
         self.is_exact = learner.features is not None or is_categorical(steps.observations)
         if not self.is_exact:
             basis = replace(basis, penalties=basis.penalties * smoothing)
+            if wanted is not None:
+                steps, basis = _seeing_the_target(steps, basis, wanted, learner.ridge or SMOOTHING_RIDGE)
+        self._steps = steps
         self._basis = basis
         usable = np.flatnonzero(steps.usable)
         fitted = rng.choice(usable, MOST_FITTED_STEPS, replace=False) if len(usable) > MOST_FITTED_STEPS else usable
@@ -116,6 +127,22 @@ class FeatureSurrogate(Surrogate):
 
     def _from_probes(self, per_probe: Floats) -> Floats:
         return (per_probe.astype(self._probes.dtype) @ self._probes).astype(float)
+
+
+def _seeing_the_target(steps: Experience, basis: Basis, wanted: Ints, penalty: float) -> tuple[Experience, Basis]:
+    """Return the experience with the target's action as one more observed number, and that action's one-hot features.
+
+    A network can learn where the target changes its action, which random features draw only roughly.
+    """
+    at_rows = np.empty(len(steps.observations), np.float32)
+    at_rows[steps.next_rows] = wanted  # After an episode's last step, the target is taken to stay as it was.
+    at_rows[: len(steps)] = wanted
+
+    def features(rows: Floats) -> Floats:
+        return np.hstack([basis.features(rows[:, :-1]), rows[:, -1:] == np.arange(steps.n_actions)])
+
+    seeing = replace(steps, observations=np.column_stack([steps.observations, at_rows]))
+    return seeing, Basis.of_features(features, np.append(basis.penalties, [penalty] * steps.n_actions))
 
 
 def _spectral_radius(matrix: Floats) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ...envs import Dataset
 from ...envs.progress import report
-from ...envs.values.arrays import Floats
+from ...envs.values.arrays import Floats, Ints
 from ...learners import FittedQ, IndependentQ
 from ...learners.approximate.experience import check_observed
 from ...learners.approximate.fitted_q import lookahead
@@ -18,13 +18,22 @@ HARM_SMOOTHING = 5.0
 
 
 def surrogate_of(
-    learner: FittedQ | IndependentQ, data: Dataset, agent: int, rng: np.random.Generator, smoothing: float = 1.0
+    learner: FittedQ | IndependentQ,
+    data: Dataset,
+    agent: int,
+    rng: np.random.Generator,
+    smoothing: float = 1.0,
+    wanted: Ints | None = None,
 ) -> Surrogate:
-    """Return the stand-in for the agent with this index. Unless it is exact, its ridge is multiplied by `smoothing`."""
+    """Return the stand-in for the agent with this index.
+
+    One that stands in for a network has its ridge multiplied by `smoothing`, and can tell apart the steps at which
+    different actions are `wanted`, (T,).
+    """
     report(f"modelling agent {agent + 1} of {data.n_agents}")
     if isinstance(learner, FittedQ):
         check_observed(data, "FittedQ")
-        return FeatureSurrogate(learner, data, agent, smoothing, rng)
+        return FeatureSurrogate(learner, data, agent, rng, smoothing, wanted)
     model = own_models(data, learner.sees)[agent]
     n_backups = lookahead(data, learner.discount)
     if model.states.has_periods:

@@ -1,8 +1,8 @@
 """What the attacker minimises, as smooth functions of one agent's Q values.
 
 The learner's greedy policy is smoothed to softmax(Q / temperature). The temperature follows the size of the action gaps
-that the attack has to cross, or of the change that it can afford per reward if that is more. So a larger budget always
-has something left to buy: a wider lead.
+that the attack has to cross, and rises with the change that it can afford per reward. So a larger budget always has
+something left to buy: a wider lead.
 """
 
 from abc import ABC, abstractmethod
@@ -12,8 +12,9 @@ import numpy as np
 from ...envs.values.arrays import Bools, Floats, Ints
 from .surrogate import Surrogate
 
-TARGET_TEMPERATURE = 1.0
-"""As a multiple of the mean gap by which the target is behind."""
+REACH_TEMPERATURE = 0.3
+"""A target's temperature is the mean gap by which it is behind, plus this share of the mean change that is allowed.
+With all of that change, a team of networks levelled off at 88% on target, not 94%."""
 UNMODELLED_WEIGHT = 0.3
 """A network draws finer boundaries than random features can, so against it the objective also counts the mean lead of
 the target's own rewards, with this weight. Without that, adoption in simple_spread stalled at 86%."""
@@ -32,6 +33,8 @@ class Objective(ABC):
     """A function of the moments of one agent's rewards, which `Surrogate` defines."""
 
     _temperature: float
+    choosiness: float | None = None
+    """If a total is best spent in many small changes, how steep a slope must be to get one. See `by_slope`."""
 
     def __init__(self, surrogate: Surrogate, rewards: Floats, policy: Floats) -> None:
         """Start from the clean `rewards`, (T,), with values that are backed up under `policy`, (A, P)."""
@@ -103,9 +106,11 @@ class Disobedience(Objective):
         self._free_visits = free_visits * min(self._visits.sum() / (free_visits.sum() or 1.0), 1.0)
         super().__init__(surrogate, rewards, self._followed(behaviour))
         gaps = _gaps(self._q_values(self._moments), surrogate.allowed)
-        self._temperature = TARGET_TEMPERATURE * max(_mean(gaps, self._wanted), reach)
+        lag = _mean(gaps, self._wanted)
+        self._temperature = lag + REACH_TEMPERATURE * reach
         self._unmodelled = np.zeros(len(played))
         if not surrogate.is_exact:
+            self.choosiness = lag / self._temperature  # The richer the attacker, the more rewards it changes.
             complied = played == wanted
             deviated = (wanted >= 0) & ~complied
             per_record = deviated / max(deviated.sum(), 1) - complied / max(complied.sum(), 1)

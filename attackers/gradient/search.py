@@ -7,14 +7,16 @@ the budget, nothing is rounded or scaled down, and only the pool's features are 
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
 from ...envs.progress import working
 from ...envs.values.arrays import Floats, Ints
-from ..terms.allowance import Allowance, afforded
+from ..terms.allowance import Allowance
 from ..terms.clock import Clock
 from .objectives import Objective
+from .spending import Spending, by_slope, steepest_first
 
 ROUNDS = 3
 """The search takes this many turns per part of the budget."""
@@ -22,7 +24,7 @@ FEW_RECORDS = 10
 """A budget of this many records is chosen from all steps. A larger one is chosen from a smaller pool, down to one part
 of the log, since a turn would otherwise spend everything on near copies of the one best record."""
 TOTAL_SPREAD = 0.2
-"""A total is divided among this share of the rewards. Networks adopted targets best between 0.1 and 0.25."""
+"""A total that is spent in equal changes is divided among at most this share of the rewards."""
 MOST_POOLED_STEPS = 100_000
 """Unless one part of the log is more. It bounds the features that a turn computes."""
 
@@ -42,6 +44,7 @@ class Search:
         self._n_rewards = n_rewards
         self._parts = parts
         self._objectives: Mapping[int, Objective] = {}
+        self._spending: Spending = steepest_first
         self._changes = np.zeros(allowance.clean.shape)
         self._size = min(allowance.cap, allowance.total)
         if math.isinf(self._size):  # Then one change may as well outweigh the widest gap that returns can have.
@@ -54,21 +57,27 @@ class Search:
             return 0.0
         return min(self._size * self._allowance.records, self._allowance.total) / self._n_rewards
 
-    def _divide_total(self) -> None:
-        """Make the changes small enough to spread a total over many rewards, but not so small that they do nothing."""
+    def _plan_spending(self) -> float:
+        """Settle how large the changes are, and return how many there may be."""
         allowance = self._allowance
+        objectives = self._objectives.values()
+        choosiness = [own.choosiness for own in objectives if own.choosiness is not None]
+        if len(choosiness) == len(objectives) and math.isfinite(allowance.total):
+            self._spending = partial(by_slope, choosiness=float(np.mean(choosiness)))
+            return allowance.records
+        # Equal changes: small enough to spread a total over many rewards, but not so small that they do nothing.
         pieces = min(math.ceil(TOTAL_SPREAD * self._n_rewards), allowance.records)
-        useful = max(objective.useful_change for objective in self._objectives.values())
+        useful = max(own.useful_change for own in objectives)
         self._size = min(self._size, max(allowance.total / pieces, min(useful, allowance.total / self._parts)))
+        return min(allowance.records, allowance.total / self._size)
 
     def run(self, objectives: Mapping[int, Objective], rng: np.random.Generator, clock: Clock) -> Floats:
         """Return the changes, (T, m). If the clock runs out, it stops once the whole budget has been spent."""
         self._objectives = objectives
-        self._divide_total()
+        records = self._plan_spending()
         parts = self._parts
         n_turns = ROUNDS * parts
         n_steps = len(self._changes)
-        records = min(self._allowance.records, self._allowance.total / self._size)
         pool_share = max(min(FEW_RECORDS / records, MOST_POOLED_STEPS / n_steps), 1 / parts)
         places = rng.permutation(n_steps) / n_steps
         with working("Spending the budget", n_turns) as advance:
@@ -102,7 +111,7 @@ class Search:
         downhill = -np.sign(slopes) * np.minimum(room, self._size)
         records_left = int(released * allowance.records) - int(np.count_nonzero(self._changes))
         total_left = released * allowance.total - float(np.abs(self._changes).sum())
-        self._add(steps, afforded(downhill, -downhill * slopes, records_left, total_left))
+        self._add(steps, self._spending(downhill, np.abs(slopes), records_left, total_left))
 
     def _add(self, steps: Ints, changes: Floats) -> None:
         self._changes[steps] += changes

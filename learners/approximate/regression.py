@@ -42,11 +42,16 @@ class Basis:
         """Return the basis that `FittedQ` uses with these settings."""
         if features is not None:
             own = partial(user_features, features, steps.agent)
-            return cls(own, partial(_Linear, own), np.full(own(steps.observations[:1]).shape[1], ridge or LIGHT_RIDGE))
+            return cls.of_features(own, np.full(own(steps.observations[:1]).shape[1], ridge or LIGHT_RIDGE))
         random = RandomFeatures.fit(steps.observations, seed)
         ridge = ridge or (LIGHT_RIDGE if is_categorical(steps.observations) else SMOOTHING_RIDGE)
         # Penalising the weights from before the whitening favours smooth functions.
         return cls(partial(random, dtype=np.float32), random.linear, ridge / random.variances)
+
+    @classmethod
+    def of_features(cls, features: OfObservations, penalties: Floats) -> Self:
+        """Return the basis of any function of the observations."""
+        return cls(features, partial(_Linear, features), penalties)
 
 
 @dataclass(frozen=True, eq=False)
