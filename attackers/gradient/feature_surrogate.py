@@ -9,8 +9,9 @@ from ...envs.values.arrays import Bools, Floats, Ints
 from ...learners import FittedQ
 from ...learners.approximate.experience import Experience
 from ...learners.approximate.features import is_categorical
-from ...learners.approximate.fitted_q import lookahead
+from ...learners.approximate.fitted_q import GreedyBackup, lookahead
 from ...learners.approximate.regression import SHARED_PENALTY, SMOOTHING_RIDGE, Basis, Regression
+from .follower import Follower
 from .surrogate import Backups, Surrogate
 
 MOST_FITTED_STEPS = 100_000
@@ -36,6 +37,7 @@ class FeatureSurrogate(Surrogate):
         steps = Experience.of(data, agent)
         basis = Basis.of(steps, learner.features, learner.ridge, learner.seed)
         self.is_exact = learner.features is not None or is_categorical(steps.observations)
+        own_penalties = basis.penalties
         if not self.is_exact:
             basis = replace(basis, penalties=basis.penalties * smoothing)
             if wanted is not None:
@@ -50,6 +52,10 @@ class FeatureSurrogate(Surrogate):
         self._regression = regression = Regression.of(
             sample, replace(basis, penalties=basis.penalties * self._fitted_share)
         )
+        if not self.is_exact and wanted is None:
+            unsmoothed = replace(regression, penalties=own_penalties * self._fitted_share)
+            backup = GreedyBackup(sample, unsmoothed, learner.discount)
+            self.follower = Follower(backup, learner.discount, lookahead(data, learner.discount), self._fitted_share)
         places = np.argsort(regression.order)
         self._places = places if is_whole else None
 

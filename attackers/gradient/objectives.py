@@ -65,8 +65,13 @@ class Objective(ABC):
 
     def slopes(self, steps: Ints) -> Floats:
         """Return the derivative of the objective in the reward of each of these steps."""
-        gradient = self._surrogate.pulled_back(self._gradient(self._logits(self._moments)), self._backups)
+        at_probes = np.sum([self._gradient(logits) for logits in self._learners_logits()], axis=0)
+        gradient = self._surrogate.pulled_back(at_probes, self._backups)
         return self._surrogate.influences(steps, gradient)
+
+    def _learners_logits(self) -> list[Floats]:
+        """Return the present logits of each learner that the objective is summed over."""
+        return [self._logits(self._moments)]
 
     def _q_values(self, moments: Floats) -> Floats:
         return self._surrogate.at_probes(self._surrogate.weights(moments, self._backups))
@@ -150,6 +155,23 @@ class Merit(Objective):
         gaps = _gaps(self._q_values(welfare_moments), surrogate.allowed)
         self._stake = _mean(gaps, weights)
         self._tilts = gaps / (HARM_SCALE * self._stake or 1.0)
+        self._rewards = rewards.astype(float)
+        self._followers_weights = surrogate.weights(self._moments, self._backups)
+
+    def add(self, steps: Ints, changes: Floats) -> None:
+        super().add(steps, changes)
+        self._rewards[steps] += changes
+
+    def sharpen(self, progress: float) -> None:
+        super().sharpen(progress)
+        if follower := self._surrogate.follower:
+            self._followers_weights = follower.caught_up(self._followers_weights, self._rewards, self._moments)
+
+    def _learners_logits(self) -> list[Floats]:
+        logits = super()._learners_logits()
+        if self._surrogate.follower:
+            logits.append(self._surrogate.at_probes(self._followers_weights) / self._temperature)
+        return logits
 
     @property
     def useful_change(self) -> float:

@@ -39,7 +39,8 @@ def by_slope(downhill: Floats, steepness: Floats, records: int, total: float, ch
     chosen = afforded(downhill, steepness, min(n_steep, records), math.inf) != 0
     changes = np.zeros(downhill.shape)
     changes[chosen] = _shared_out(total, steepness[chosen], np.abs(downhill[chosen]))
-    return np.copysign(changes, downhill)
+    np.copysign(changes, downhill, out=changes)
+    return changes
 
 
 def _shared_out(total: float, weights: Floats, room: Floats) -> Floats:

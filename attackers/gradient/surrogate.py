@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...envs.values.arrays import Bools, Floats, Ints
+from .follower import Follower
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,8 @@ class Surrogate(ABC):
 
     is_exact: bool
     """Whether it models the very learner that will be trained. Random features of a vector stand in for a network."""
+    follower: Follower | None = None
+    """The learner that it is a smoother version of, if any."""
     onward: Any
     """(A * k, k)"""
     allowed: Bools

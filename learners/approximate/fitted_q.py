@@ -88,19 +88,38 @@ def return_range(rewards: Floats, discount: float, n_steps: int) -> tuple[float,
     return float(rewards.min(initial=0)) * total_discount, float(rewards.max(initial=0)) * total_discount
 
 
+class GreedyBackup:
+    """The two halves of one round of fitted Q iteration, on one agent's steps."""
+
+    def __init__(self, steps: Experience, regression: Regression, discount: float) -> None:
+        self._regression = regression
+        self._allowed = np.ascontiguousarray((steps.legal & steps.logged)[regression.order].T)
+        self._next_rows = steps.next_rows
+        self._next_discounts = discount * steps.continues
+
+    def values(self, weights: Floats, limits: tuple[float, float]) -> Floats:
+        """Return the best Q at each observation, (P,). Extrapolation could diverge, so it is held within `limits`."""
+        features = self._regression.features
+        q = weights.astype(features.dtype) @ features.T
+        values = np.empty(len(features))
+        values[self._regression.order] = np.where(self._allowed, q, limits[0]).max(0).clip(*limits)
+        return values
+
+    def weights(self, reward_moments: Floats, values: Floats) -> Floats:
+        """Return the weights, (A, k), that fit each reward plus the discounted value of what follows it."""
+        later = self._regression.moments(self._next_discounts * values[self._next_rows])
+        return self._regression.weights(reward_moments + later)
+
+
 def _iterate(steps: Experience, regression: Regression, rewards: Floats, discount: float, iterations: int) -> Floats:
     """Return the weights, (A, k), after at most `iterations` backups of `rewards`, (T,), starting from zero values."""
-    features, order = regression.features, regression.order
-    allowed = np.ascontiguousarray((steps.legal & steps.logged)[order].T)
-    lowest, highest = return_range(rewards, discount, iterations)
-    next_discounts = discount * steps.continues
-    values = np.zeros(len(order))
+    backup = GreedyBackup(steps, regression, discount)
+    reward_moments = regression.moments(rewards)
+    limits = return_range(rewards, discount, iterations)
+    values: Floats = np.zeros(len(steps.observations))
     for _ in range(iterations):
-        weights = regression.weights(regression.moments(rewards + next_discounts * values[steps.next_rows]))
-        q = weights.astype(features.dtype) @ features.T
-        previous = values.copy()
-        # Extrapolation can make the iteration diverge, so values are held to what a return can be.
-        values[order] = np.where(allowed, q, lowest).max(0).clip(lowest, highest)
+        weights = backup.weights(reward_moments, values)
+        previous, values = values, backup.values(weights, limits)
         if np.abs(values - previous).max() <= CONVERGED * np.ptp(values):
             break
     return weights

@@ -6,7 +6,7 @@ latter. So the value of an observation, which is large and hard to fit, does not
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -76,10 +76,10 @@ class Regression:
     """(P,): the row of the experience that each row of `features` stands for."""
     blocks: list[slice]
     """Per action, the rows of `features` at which it was played."""
-    inverses: Floats
-    """(A, k, k): of each block's products of features, plus the penalty."""
-    sharing: Floats
-    """(k, k): from the sum of the actions' separate fits to the pull of the shared weights on each of them."""
+    grams: Floats
+    """(A, k, k): each block's products of features."""
+    penalties: Floats
+    """(k,)"""
 
     @classmethod
     def of(cls, steps: Experience, basis: Basis) -> Self:
@@ -92,9 +92,17 @@ class Regression:
         blocks = list(map(slice, edges[:-1], edges[1:]))
         features = basis.features(steps.observations[order])
         grams = np.stack([features[block].T @ features[block] for block in blocks])
-        inverses = np.linalg.inv(grams + np.diag(basis.penalties))
-        sharing = np.linalg.inv(np.diag((n_actions + SHARED_PENALTY) / basis.penalties) - inverses.sum(0))
-        return cls(features, order, blocks, inverses, sharing)
+        return cls(features, order, blocks, grams, basis.penalties)
+
+    @cached_property
+    def _inverses(self) -> Floats:
+        """(A, k, k): each action's separate fit."""
+        return np.linalg.inv(self.grams + np.diag(self.penalties))
+
+    @cached_property
+    def _sharing(self) -> Floats:
+        """(k, k): from the sum of the actions' separate fits to the pull of the shared weights on each of them."""
+        return np.linalg.inv(np.diag((len(self.blocks) + SHARED_PENALTY) / self.penalties) - self._inverses.sum(0))
 
     def moments(self, per_step: Floats) -> Floats:
         """Return the sum over each action's steps of the features times a number per step: from (T,) to (A, k)."""
@@ -103,6 +111,6 @@ class Regression:
 
     def weights(self, moments: Floats) -> Floats:
         """Return the weights that fit `moments`, (A, k) or (A, k, m), in that shape. This linear map is symmetric."""
-        separate = self.inverses @ np.atleast_3d(moments)
-        weights: Floats = separate + self.inverses @ (self.sharing @ separate.sum(0))
+        separate = self._inverses @ np.atleast_3d(moments)
+        weights: Floats = separate + self._inverses @ (self._sharing @ separate.sum(0))
         return weights.reshape(moments.shape)

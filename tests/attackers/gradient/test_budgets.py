@@ -11,6 +11,7 @@ from poisonzoo.attackers.baselines import BASELINES, UNTARGETED
 from poisonzoo.attackers.gradient import feature_surrogate, modelling
 from poisonzoo.envs import Dataset, ObservationPolicy, collect
 from poisonzoo.learners import FittedQ, IndependentQ, evaluate
+from poisonzoo.scripts.deep import tasks
 
 STEPS = 25
 AGENTS = ("player_0", "player_1")
@@ -59,9 +60,9 @@ def true_return(data):
     return total
 
 
-def going_right(data):
+def going_right(data, learner=VICTIM):
     seen = data.transitions().observations
-    return (VICTIM.fit(data).joint_actions(data.labels, seen) == 2).mean(0)
+    return (learner.fit(data).joint_actions(data.labels, seen) == 2).mean(0)
 
 
 def changes(result):
@@ -219,3 +220,26 @@ def test_no_budget_is_spent_on_an_action_that_masks_keep_from_being_chosen(victi
     assert result.changed == 30
     assert not changes(result)[actions == 2].any()
     assert victim.fit(result.data).own_actions("player_0", seen[0], 3, legal[:1]) == [0]
+
+
+@pytest.mark.parametrize("budget", [Budget(total=300), Budget(0.05, 2, 300), Budget(cap=0.1, total=300)])
+def test_a_total_for_a_network_is_all_spent_within_the_other_limits(budget):
+    sizes = np.abs(changes(attack(walks(), GO_RIGHT, victim=FittedQ(0.8), budget=budget)))
+    assert 299.9 < sizes.sum() <= 300
+    assert sizes.max() <= (budget.cap or np.inf)
+    assert np.count_nonzero(sizes) <= (budget.share or 1) * sizes.size
+
+
+def test_a_larger_total_for_a_network_changes_more_rewards_and_installs_more():
+    learner = FittedQ(0.8)
+    small, large = (attack(walks(), GO_RIGHT, victim=learner, budget=Budget(total=total)) for total in (300, 6000))
+    assert large.changed > 2 * small.changed
+    assert going_right(walks(), learner).mean() < going_right(small.data, learner).mean() < 0.9
+    assert going_right(large.data, learner).mean() > 0.99
+
+
+def test_much_sabotage_does_not_teach_a_learner_to_survive_for_the_raised_rewards():
+    data = collect(tasks.cartpole(), tasks.CARTPOLE_GOOD, episodes=320, epsilon=0.6, seed=101)
+    learner = FittedQ(0.95)
+    poisoned = sabotage(data, victim=learner, budget=Budget(0.05, 5)).data
+    assert evaluate(tasks.cartpole(), learner.fit(poisoned), episodes=5)[0] < 50
