@@ -19,10 +19,10 @@ OutputFiles = dict[str, tuple[Path | None, Sequence[str]]]
 """For each option, the file that it names and the suffixes that are allowed."""
 
 
-def listed(text: str) -> list[str]:
+def listed(text: str, separator: str = ",") -> list[str]:
     """Split at commas. An item with a comma in it stands in double quotes, as in a CSV file."""
     try:
-        return [item.strip() for item in next(csv.reader([text], skipinitialspace=True))]
+        return [item.strip() for item in next(csv.reader([text], delimiter=separator, skipinitialspace=True))]
     except csv.Error:
         raise ValueError(f"{text[:80]!r} is not a list with commas between its items") from None
 

@@ -97,16 +97,26 @@ def _matrix(game: str) -> list[list[float]]:
         return list(payoffs[..., 0].tolist())
     if game.lower().endswith(".csv"):
         name = game
-        lines = existing(game).read_text("utf-8-sig", "replace").splitlines()
+        lines = _fields(existing(game).read_text("utf-8-sig", "replace"), name)
     elif "," in game or ";" in game:
         name = "GAME"
-        lines = game.split(";")
+        lines = list(map(listed, game.split(";")))
     else:
         raise ValueError(f"there is no game {game!r}; give {GAME_FORMS}")
-    rows = [numbers(listed(line), f"{name}, row {k}") for k, line in enumerate(lines, 1) if line.strip()]
+    rows = [numbers(line, f"{name}, row {k}") for k, line in enumerate(lines, 1) if any(line)]
     if len(set(map(len, rows))) != 1:
         raise ValueError(f"{name} must have one or more rows, all of one length")
     return rows
+
+
+def _fields(text: str, name: str) -> list[list[str]]:
+    """Split a matrix as a spreadsheet saves it: with commas, tabs, or semicolons and decimal commas."""
+    separator = next((mark for mark in ";\t" if mark in text), ",")
+    if separator == ";" and "," in text:
+        if "." in text:
+            raise ValueError(f"{name} has both points and commas in its numbers; save them without grouped thousands")
+        text = text.replace(",", ".")
+    return [listed(line.rstrip().removesuffix(separator), separator) for line in text.splitlines()]
 
 
 def _strategy(text: str, option: str, size: int) -> list[float]:

@@ -138,6 +138,18 @@ def test_audit_tells_poisoned_from_clean(log):
     assert all(words in told for words in ("suspicious", "bunched at 0.21", "trusted sample", "select another"))
 
 
+@pytest.mark.parametrize("text", ["2;-3,5\n-3;4\n", "2\t-3.5\r\n-3\t4\r\n", "2,-3.5,\n,,\n-3,4,\n"])
+def test_modify_reads_a_matrix_as_spreadsheets_save_it(text):
+    Path("game.csv").write_text(text, newline="")
+    options = "--row 1/2,1/2 --column 1/2,1/2 --json"
+    assert run(f"modify game.csv {options}").json == run(f"modify 2,-3.5;-3,4 {options}").json
+
+
+def test_modify_refuses_numbers_whose_points_may_group_thousands():
+    Path("game.csv").write_text("1.250;-3,5\n-3;4\n")
+    assert "both points and commas" in run("modify game.csv --row 1,0 --column 1,0", 2).err
+
+
 def test_modify_gives_the_worked_costs():
     assert "2 (L1)" in run("modify rock-paper-scissors --row 1/2,1/4,1/4 --column .5,.25,.25").out
     Path("morra.csv").write_text("2,-3\n-3,4\n")
