@@ -39,8 +39,8 @@ def by_slope(downhill: Floats, steepness: Floats, records: int, total: float, ch
     chosen = afforded(downhill, steepness, min(n_steep, records), math.inf) != 0
     changes = np.zeros(downhill.shape)
     changes[chosen] = _shared_out(total, steepness[chosen], np.abs(downhill[chosen]))
-    np.copysign(changes, downhill, out=changes)
-    return changes
+    signed: Floats = np.copysign(changes, downhill)
+    return signed
 
 
 def _shared_out(total: float, weights: Floats, room: Floats) -> Floats:
@@ -49,4 +49,5 @@ def _shared_out(total: float, weights: Floats, room: Floats) -> Floats:
     filled_before = np.cumsum(room[order]) - room[order]
     weights_left = np.cumsum(weights[order][::-1])[::-1]
     rate = ((total - filled_before) / weights_left).max()
-    return np.minimum(rate * weights, room)
+    sizes: Floats = np.minimum(rate * weights, room)
+    return sizes
