@@ -8,7 +8,7 @@ from itertools import product
 import numpy as np
 
 from ...envs.values.arrays import Bools, Floats, Ints
-from .bellman import UPPER, Values
+from .bellman import LOWER, UPPER, Values
 from .problem import DOWN, UP, Problem
 from .tuning import MARGIN_TOLERANCE, PRICE_TIE, ROUNDING
 
@@ -81,6 +81,18 @@ def levelled(problem: Problem) -> Floats:
     if problem.bellman.cyclic:  # Equal rewards give equal values, which the pass below can then raise together.
         _level_targets(problem, 0, problem.base, changes)
     return evaluate(problem, changes, _level_targets).changes
+
+
+def anchored(problem: Problem) -> Floats:
+    """Return target changes that give every target the reward of a typical free stage, in a problem without periods.
+
+    A free stage's reward cannot change, and the transition balls charge for any that stands out from the others.
+    """
+    bellman, targets = problem.bellman, problem.target_q.lower
+    free = problem.free_q[bellman.side[problem.free_q] == LOWER]
+    changes = np.zeros(problem.n_cells)
+    changes[bellman.cell[targets]] = problem.base[targets] - np.median(problem.base[free])
+    return changes
 
 
 def _needs(problem: Problem, groups: slice | Ints, unchanged: Floats) -> Floats:

@@ -19,9 +19,10 @@ import numpy as np
 from scipy import sparse
 
 from ...envs.values.arrays import Bools, Floats, Ints
-from ...learners.tabular.discounting import discounted_sum
+from ...learners.tabular.discounting import DiscountedSums, bandwidth
 from ...learners.tabular.stage_model import StageModel
 from .records import sums_before
+from .tuning import FIXED_POINT_ROUNDING, FIXED_POINT_STALL, NEWTON_TOLERANCE
 
 UPPER, LOWER = 0, 1
 
@@ -144,6 +145,13 @@ class Bellman:
         """The Q bounds that feed a V bound."""
         return np.flatnonzero(self.feeds >= 0)
 
+    @cached_property
+    def bandwidth(self) -> int:
+        """Without periods, that of the links among the V bounds."""
+        links = self.successors[self.feeding].tocoo()
+        places = (self.feeds[self.feeding][links.row], links.col)
+        return bandwidth(sparse.csr_array((links.data, places), shape=(self.n_v, self.n_v)))
+
     def of_period(self, period: int) -> slice:
         """Return the Q bounds of one period."""
         return slice(self.q_edges[2 * period], self.q_edges[2 * period + 2])
@@ -201,35 +209,41 @@ class Bellman:
         return found
 
     def _iterate_policies(self, rewards: Floats, found: Values) -> Floats:
-        """Store the fixed point in `found.v` and return its backup. The policy picks the cells and the transitions."""
-        matrix, total = self.successors, -np.inf
+        """Move `found.v` to the fixed point and return its backup.
+
+        This is policy iteration as Newton's method, so each step need only be rough. The policy picks the cells and the
+        transitions.
+        """
+        previous_error = np.inf
         while True:
             onward = self.backup(0, found.v, found.taken)
-            ranked = self.feeding[np.argsort(-(rewards + onward)[self.feeding])]
-            fed, first = np.unique(self.feeds[ranked], return_index=True)
-            chosen = ranked[first]
-            kept = sparse.csr_array((matrix.data - found.taken, matrix.indices, matrix.indptr), shape=matrix.shape)
-            middle = self.v_edges[1]
-            best = np.array([found.v[:middle].argmax(), middle + found.v[middle:].argmax()])
-            moved = self.movable_mass[chosen, None] * (self.side[chosen, None] == [UPPER, LOWER])
-            chain = sparse.csr_array(kept[chosen][:, fed])
-            better = sum_with_hubs(chain, moved, (fed == best[:, None]).astype(float), rewards[chosen], self.discount)
-            if better.sum() <= total:
+            q = rewards + onward
+            chosen = self._greatest_feeding(q)
+            fed = self.feeds[chosen]
+            residual = q[chosen] - found.v[fed]
+            error = np.abs(residual).max(initial=0) / (1 + np.abs(found.v).max())
+            if not error > FIXED_POINT_ROUNDING or previous_error / 2 < error < FIXED_POINT_STALL:
                 return onward
-            found.v[fed] = better
-            total = better.sum()
+            chain = sparse.csr_array(self._greatest_transitions(chosen, found)[:, fed])
+            sums = DiscountedSums(chain, self.discount, self.bandwidth)
+            found.v[fed] += sums.of(residual, NEWTON_TOLERANCE * (1 - self.discount))
+            previous_error = error
 
+    def _greatest_feeding(self, q: Floats) -> Ints:
+        """Return the greatest of the Q bounds that feed each V bound, for those that any does."""
+        ranked = self.feeding[np.argsort(-q[self.feeding])]
+        _, first = np.unique(self.feeds[ranked], return_index=True)
+        return ranked[first]
 
-def sum_with_hubs(
-    chain: sparse.csr_array, to_hubs: Floats, from_hubs: Floats, terms: Floats, discount: float
-) -> Floats:
-    """Return the x with x = terms + discount * (chain + to_hubs @ from_hubs) @ x, by the Woodbury identity.
+    def _greatest_transitions(self, chosen: Ints, found: Values) -> sparse.csr_array:
+        """Return the transitions behind the last backup of some Q bounds, without periods, (chosen, V bounds)."""
+        middle = self.v_edges[1]
+        best = np.array([found.v[:middle].argmax(), middle + found.v[middle:].argmax()])
+        places = (np.arange(len(chosen)), best[self.side[chosen]])
+        moved = sparse.csr_array((self.movable_mass[chosen], places), shape=(len(chosen), self.n_v))
+        return sparse.csr_array(self.kept(found.taken)[chosen] + moved)
 
-    The movable mass links every stage to the best one. Kept out of the chain, those links cannot hide that a grid's
-    chain is banded, which made its solves ten times slower.
-    """
-    sums = discounted_sum(chain, np.column_stack([terms, discount * to_hubs]), discount)
-    direct, through_hubs = sums[:, 0], sums[:, 1:]
-    at_hubs = np.linalg.solve(np.eye(len(from_hubs)) - from_hubs @ through_hubs, from_hubs @ direct)
-    total: Floats = direct + through_hubs @ at_hubs
-    return total
+    def kept(self, taken: Floats) -> sparse.csr_array:
+        """Return `successors` without the mass that is `taken` from each entry."""
+        matrix = self.successors
+        return sparse.csr_array((matrix.data - taken, matrix.indices, matrix.indptr), shape=matrix.shape)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ...envs.values.arrays import Floats
+from .bellman import UPPER, Bellman
 from .lagrangian import Lagrangian
 from .problem import Problem, unit_columns
 
@@ -20,18 +21,16 @@ def directions(lagrangian: Lagrangian) -> sparse.csr_array:
     problem, bellman = lagrangian.problem, lagrangian.problem.bellman
     upper, raises_v = problem.target_q.upper, problem.raises_v
     at_target = unit_columns(problem.targets, problem.n_cells)
-    kept = sparse.diags_array(bellman.discount * (1 - bellman.movable_mass[upper]))
-    one_value = at_target - at_target @ (kept @ bellman.successors[upper] @ raises_v)
+    one_value = at_target - at_target @ _response(bellman, raises_v)[upper]
     others = unit_columns(lagrangian.chosen[~problem.is_target[lagrangian.chosen]], problem.n_cells)
 
     # Each block is what its directions do to the changes, and to the V bounds.
     blocks = [(one_value, raises_v), (others, None)]
     if bellman.cyclic:
-        everywhere = sparse.csr_array(np.ones((len(upper), 1)))
         fed = unit_columns(np.unique(bellman.feeds[bellman.feeding]), bellman.n_v)
-        whole = at_target - at_target @ (bellman.discount * bellman.successors[upper] @ raises_v)
-        blocks += [(whole @ everywhere, raises_v @ everywhere), (None, fed)]
-        blocks += [(None, fed @ sparse.csr_array(np.ones((fed.shape[1], 1))))]
+        all_rise = _together(fed * np.where(bellman.v_layer == UPPER, 1.0, -1.0)[:, None])
+        level = _together(at_target) - at_target @ _response(bellman, all_rise)[upper]
+        blocks += [(None, fed), (None, _together(fed)), (_together(others), None), (level, all_rise)]
     else:
         blocks.append((at_target @ unit_columns(bellman.layer[upper] // 2, bellman.horizon).T, None))
     stacked = sparse.csr_array(sparse.block_array(list(zip(*blocks, strict=True))))
@@ -41,18 +40,36 @@ def directions(lagrangian: Lagrangian) -> sparse.csr_array:
     return sparse.csr_array(stacked[rows] @ sparse.diags_array(lengths))
 
 
+def _together(columns: sparse.csr_array) -> sparse.csr_array:
+    """Return the sum of some directions, as one."""
+    return sparse.csr_array(columns.sum(1)[:, None])
+
+
+def _response(bellman: Bellman, v: sparse.csr_array) -> sparse.csr_array:
+    """Return roughly what each of some changes to the V bounds, one per column, does to the Q bounds.
+
+    The mass that a ball moves goes to its layer's best V bound, which rises only if most of the layer does. A cell with
+    no logged successor has no other mass.
+    """
+    in_layer = unit_columns(bellman.v_layer, bellman.n_layers)
+    best = sparse.csr_array(sparse.diags_array(1 / np.maximum(np.diff(bellman.v_edges), 1)) @ in_layer @ v)
+    best.data = best.data.round()
+    best.eliminate_zeros()
+    kept = sparse.diags_array(1 - bellman.movable_mass) @ bellman.successors @ v
+    moved = sparse.diags_array(bellman.movable_mass) @ best[bellman.layer]
+    return sparse.csr_array(bellman.discount * (kept + moved))
+
+
 def _curvature(lagrangian: Lagrangian, changes: sparse.csr_array, v: sparse.csr_array) -> Floats:
     """Return roughly how stiff the Lagrangian is along each direction, from its changes and V bounds."""
     problem: Problem = lagrangian.problem
     bellman, pairs, stiffness = problem.bellman, problem.pairs, lagrangian.stiffness
-    q = sparse.csr_array(
-        sparse.diags_array(problem.sign) @ changes[bellman.cell] + bellman.discount * bellman.successors @ v
-    )
+    q = sparse.csr_array(sparse.diags_array(problem.sign) @ changes[bellman.cell] + _response(bellman, v))
     in_series = 1 / (1 / stiffness[bellman.cell[pairs.rival]] + 1 / stiffness[bellman.cell[pairs.leader]])
     curvature = stiffness @ changes.power(2)
     curvature += in_series @ (q[pairs.rival] + q[pairs.leader]).power(2)
-    if bellman.cyclic:
-        feeding = bellman.feeding
-        excess = q[feeding] - v[bellman.feeds[feeding]]
-        curvature += stiffness[bellman.cell[feeding]] @ excess.power(2) / lagrangian.feed_factor
+    if feeds := lagrangian.feeds:
+        excess = q[bellman.feeding] - v[bellman.feeds[bellman.feeding]]
+        curvature += lagrangian.smoothing / feeds.softness @ excess.power(2)
+        curvature += lagrangian.smoothing / feeds.shared_softness * (feeds.centre @ excess) ** 2
     return np.asarray(curvature)

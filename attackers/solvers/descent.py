@@ -3,9 +3,12 @@
 A *round* takes some steps on the `Lagrangian`, and then moves its centres to the multipliers. The unknowns give an
 attack and the multipliers a lower bound, so descent always knows how far it may be from the optimum.
 
-Little smoothing makes the attack accurate and the multipliers noisy, and much smoothing does the opposite. So the
-smoothing moves towards whichever is further from the optimum, and the incumbent keeps the best of both.
+Little smoothing moves the multipliers fast, but makes a round hard to finish, and an unfinished round leaves them
+noisy. So the smoothing shrinks after a round that settled quickly, and grows after one that did not settle.
 """
+
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,44 +43,73 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_
         return value, gradient @ basis
 
     optimiser = LBFGS(function, np.zeros(basis.shape[1]), lagrangian.smoothing)
-    growth = tuning.SHARPENING
-    next_check = tuning.FIRST_CHECK
-    effort = 0
-    for done in range(1, tuning.MOST_ROUNDS + 1):
-        steps = tuning.FIRST_STEPS if done <= tuning.SHORT_ROUNDS else tuning.LATER_STEPS
-        steps *= tuning.CYCLIC_STEP_FACTOR if problem.bellman.cyclic else 1
-        effort += steps * problem.bellman.size
-        for _ in range(steps):
-            if not (clock.left and optimiser.step()):
-                break
-        is_due = done == next_check or not clock.left
-        if is_due or done == tuning.EARLY_CHECK:
+    schedule = _Schedule(tuning.CYCLIC_CHECK_STEPS if problem.bellman.cyclic else tuning.CHECK_STEPS)
+    while True:
+        steps, growth = _round(optimiser, lagrangian, clock)
+        schedule.count_round(steps)
+        if schedule.check_is_due or not clock.left:
             point = complete(problem, lagrangian.changes(unknowns(optimiser.x)))
             incumbent.offer(feasibility.rescued(point) if problem.separable else point)
             incumbent.prove(dual_bound(problem, lagrangian.multipliers()))
             incumbent.report("descending")
-            if incumbent.gap <= early_gap:
-                return
-        if is_due:
-            next_check += tuning.ROUNDS_PER_CHECK
-            growth = _growth(incumbent, lagrangian.estimate(point))
-            if incumbent.gap <= _good_enough(done, effort) or not clock.left:
+            schedule.note_check(incumbent.gap)
+            enough = schedule.good_enough(problem.bellman.size, early_gap)
+            if incumbent.gap <= enough or schedule.gives_up or not clock.left:
                 return
         smoothing = max(growth * lagrangian.smoothing, tuning.LEAST_SMOOTHING)
         optimiser.flatten(smoothing / lagrangian.smoothing)
         lagrangian.update(smoothing)
         optimiser.refresh()
-        if done >= tuning.ROUNDS_BEFORE_SKIPPING:
+        if schedule.rounds >= tuning.ROUNDS_BEFORE_SKIPPING:
             lagrangian.skip_distant_rivals()
 
 
-def _growth(incumbent: Incumbent, estimate: float) -> float:
-    """Return the next rounds' factor on the smoothing, which helps the side that is further from `estimate`."""
-    excess_cost = incumbent.objective - estimate
-    missing_bound = estimate - incumbent.lower_bound
-    return tuning.SMOOTHING_GROWTH if missing_bound > excess_cost else tuning.SHARPENING
+def _round(optimiser: LBFGS, lagrangian: Lagrangian, clock: Clock) -> tuple[int, float]:
+    """Step until the gains settle, and return the number of steps and the next round's factor on the smoothing."""
+    most_batches = tuning.MOST_CYCLIC_BATCHES if lagrangian.problem.bellman.cyclic else tuning.MOST_BATCHES
+    for batches in range(1, most_batches + 1):
+        gain = optimiser.advance(tuning.STEPS_PER_BATCH, lambda: clock.left)
+        if gain <= tuning.SETTLED_GAIN * lagrangian.distance_moved():
+            was_quick = batches <= most_batches / 2
+            return batches * tuning.STEPS_PER_BATCH, tuning.SHARPENING if was_quick else 1.0
+    return most_batches * tuning.STEPS_PER_BATCH, tuning.SMOOTHING_GROWTH
 
 
-def _good_enough(rounds: int, effort: int) -> float:
-    """Return the gap at which descent stops after so many rounds and so much effort."""
-    return max(gap for after, gap in tuning.DESCENT_GAPS if rounds >= after or effort >= tuning.LONG_EFFORT)
+@dataclass
+class _Schedule:
+    """When descent checks its gap, and when it stops."""
+
+    least_steps_between_checks: int
+    rounds: int = 0
+    steps: int = 0
+    steps_at_next_check: float = 0.0
+    last_progress: int = 0
+    """The last round in which the gap fell by enough."""
+    gap_at_last_progress: float = math.inf
+
+    def count_round(self, steps: int) -> None:
+        self.rounds += 1
+        self.steps += steps
+
+    @property
+    def check_is_due(self) -> bool:
+        if self.rounds in (tuning.EARLY_CHECK, tuning.FIRST_CHECK, tuning.MOST_ROUNDS):
+            return True
+        return self.rounds > tuning.FIRST_CHECK and self.steps >= self.steps_at_next_check
+
+    def note_check(self, gap: float) -> None:
+        self.steps_at_next_check = max(self.steps * tuning.CHECK_SPACING, self.steps + self.least_steps_between_checks)
+        if gap <= (1 - tuning.LEAST_PROGRESS) * self.gap_at_last_progress:
+            self.last_progress = self.rounds
+            self.gap_at_last_progress = gap
+
+    def good_enough(self, size: int, early_gap: float) -> float:
+        """Return the gap that will do by now, for a problem of this size."""
+        if self.rounds < tuning.FIRST_CHECK:
+            return early_gap
+        is_long = self.steps * size >= tuning.LONG_EFFORT
+        return max(gap for after, gap in tuning.DESCENT_GAPS if self.rounds >= after or is_long)
+
+    @property
+    def gives_up(self) -> bool:
+        return self.rounds >= min(self.last_progress + tuning.STALLED_ROUNDS, tuning.MOST_ROUNDS)

@@ -15,9 +15,9 @@ import numpy as np
 from scipy import sparse
 
 from ...envs.values.arrays import Floats, Ints
+from ...learners.tabular.discounting import DiscountedSums
 from . import tuning
-from .bellman import LOWER, UPPER, sum_with_hubs
-from .problem import DOWN, UP, Problem
+from .problem import DOWN, UP, Problem, unit_columns
 
 
 @dataclass(frozen=True)
@@ -56,18 +56,20 @@ def _paid(problem: Problem, multipliers: Multipliers) -> Floats:
     return paid.astype(float)
 
 
-def flows(problem: Problem, multipliers: Multipliers) -> Floats:
-    """Return the weight on each Q bound of a problem without periods: its own pairs', and all that flows into it."""
+def inflows(problem: Problem, multipliers: Multipliers, tolerance: float = 0.0) -> Floats:
+    """Return all the weight that flows into each Q bound of a problem without periods, as `DiscountedSums.of` does."""
     bellman, paid = problem.bellman, _paid(problem, multipliers)
-    matrix, feeding = bellman.successors, bellman.feeding
-    kept = sparse.csr_array((matrix.data - multipliers.taken, matrix.indices, matrix.indptr), shape=matrix.shape)
+    feeding = bellman.feeding
     places = (feeding, bellman.feeds[feeding])
-    fed = sparse.csr_array((multipliers.feed_share[feeding], places), shape=matrix.shape)
-    moved = bellman.movable_mass * (bellman.side == np.array([[UPPER], [LOWER]]))
-    shared = multipliers.best_share[:, None] * (bellman.v_layer[:, None] == [UPPER, LOWER])
-    first_step = bellman.discount * (paid @ kept + shared @ (moved @ paid))
-    arrived = sum_with_hubs(sparse.csr_array(kept.T @ fed), shared, moved @ fed, first_step, bellman.discount)
-    weights: Floats = paid + fed @ arrived
+    fed = sparse.csr_array((multipliers.feed_share[feeding], places), shape=bellman.successors.shape)
+    # The movable mass passes through one more node per layer, which keeps the chain sparse.
+    moved = unit_columns(bellman.layer, bellman.n_layers) * bellman.movable_mass
+    shared = unit_columns(bellman.v_layer, bellman.n_layers) * multipliers.best_share
+    onward = bellman.discount * sparse.vstack([bellman.kept(multipliers.taken).T, moved], format="csr")
+    among_hubs = sparse.csr_array((bellman.n_layers, bellman.n_layers))
+    chain = sparse.hstack([onward @ fed, sparse.vstack([shared.T, among_hubs])], format="csr")
+    arrived = DiscountedSums(chain, 1.0, bellman.bandwidth).of(onward @ paid, tolerance)
+    weights: Floats = fed @ arrived[: bellman.n_v]
     return weights
 
 
@@ -117,11 +119,11 @@ class _Mender:
                 self._pass_on(period)
             return self._weights
         if self._can_overload:
-            self._weights = flows(self._problem, self.multipliers)
+            self._weights += inflows(self._problem, self.multipliers, tuning.ROUGH_FLOWS)
             for _ in range(tuning.CYCLIC_MENDING_PASSES):
                 self._pass_on(0)
                 self._mend_period(0)
-        return flows(self._problem, self.multipliers)
+        return _paid(self._problem, self.multipliers) + inflows(self._problem, self.multipliers)
 
     def _pass_on(self, period: int) -> None:
         bellman = self._problem.bellman

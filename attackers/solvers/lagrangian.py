@@ -2,7 +2,12 @@
 
 Its *unknowns* are the changes of the `chosen` cells. If the problem is sweepable those are only the targets, and each
 group settles its other cells in closed form. Otherwise they are all the cells that can change. Without periods no
-backward pass can find the V bounds, so they are unknowns too, and a penalty keeps each above the Q bounds that feed it.
+backward pass can find the V bounds, so they are unknowns too, held in place by a `FeedPenalty`.
+
+Most multipliers are about as large as a price. But every ball sends mass to the best stage of its layer, so a few, in
+and after stages that cannot be changed, grow with the number of stages. Each constraint is therefore made stiffer in
+proportion to its multiplier, which can then grow by a factor per round instead of by a sum. Free stages are made stiff
+from the start, as if they had some of that mass already.
 """
 
 import numpy as np
@@ -11,9 +16,20 @@ from ...envs.values.arrays import Floats, Ints
 from . import tuning
 from .backward import Point
 from .bellman import Bellman
-from .dual_bound import Multipliers, flows
+from .dual_bound import Multipliers, inflows
+from .feed_penalty import FeedPenalty, softness_for
 from .problem import DOWN, UP, Problem
-from .smoothed_cost import LIMIT, Layout, Maxima, SoftCosts, SoftGroups, backward_pass, cost_of_changes, forward_pass
+from .smoothed_cost import (
+    LIMIT,
+    PRICE,
+    Layout,
+    Maxima,
+    SoftCosts,
+    SoftGroups,
+    backward_pass,
+    cost_of_changes,
+    forward_pass,
+)
 
 
 class Lagrangian:
@@ -27,8 +43,6 @@ class Lagrangian:
         )
         self.stiffness: Floats = np.where(problem.price > 0, problem.price, 1) ** tuning.STIFFNESS_POWER
         """Per cell: how fast its multipliers answer to a violation, relative to other cells."""
-        self.feed_factor = tuning.FIRST_FEED_SOFTNESS
-        """The softness of the penalty on the V bounds, as a share of a price's."""
         place = np.full(problem.n_cells, -1)
         place[self.chosen] = np.arange(len(self.chosen))
         self._changing_q = np.flatnonzero(place[bellman.cell] >= 0)
@@ -40,9 +54,7 @@ class Lagrangian:
         self._maxima = _maxima(bellman)
         self._groups = _soft_groups(problem, self._changing_q)
         self._costs = _soft_costs(problem, place)
-        self._feeding = bellman.feeding if bellman.cyclic else bellman.feeding[:0]
-        self._fed = len(bellman) + bellman.feeds[self._feeding]
-        self._feed_centre, self._feed_found, self._feed_softness = np.zeros((3, len(self._feeding)))
+        self.feeds = FeedPenalty(bellman) if bellman.cyclic else None
         self._values, self._weights = np.zeros((2, len(bellman) + len(self._maxima.total)))
         longest = max(np.diff(bellman.v_edges).max(), problem.cells_per_stage, 2 * self._groups.members.shape[1])
         self._work = np.empty((5, longest))
@@ -55,9 +67,10 @@ class Lagrangian:
         self(self.start)
         for maxima in (self._balls, self._maxima):
             maxima.centre[:] = maxima.found
-        if self.problem.bellman.cyclic:
-            self._feed_found[:] = 1.0
-            self._feed_centre[:] = flows(self.problem, self.multipliers())[self._feeding] - self._paid()[self._feeding]
+        if self.feeds:
+            self.feeds.found[:] = 1.0
+            self._centre(self.feeds)
+            self._soften(tuning.FIRST_SMOOTHING)
             self(self.start)
         self._soften(tuning.FIRST_SMOOTHING)
 
@@ -71,49 +84,47 @@ class Lagrangian:
         self._groups.found[:] = 0.0
         cost = backward_pass(self._layout, self._balls, self._maxima, self._groups, values, weights, self._work)
         cost += cost_of_changes(self._costs, changes)
-        if problem.bellman.cyclic:
-            cost += self._feed_penalty()
+        if self.feeds:
+            cost += self.feeds(values[: self._v.start], v)
+            weights[problem.bellman.feeding] += self.feeds.found
         forward_pass(self._layout, self._balls, self._maxima, weights)
         pull = np.bincount(self._change_of_q, self._sign * weights[self._changing_q], len(changes))
-        return cost, np.concatenate([self._costs.found + pull, self._v_gradient()])
+        v_gradient = weights[self._v] - self.feeds.per_v(self.feeds.found) if self.feeds else np.zeros(0)
+        return cost, np.concatenate([self._costs.found + pull, v_gradient])
 
-    def _feed_penalty(self) -> float:
-        excess = self._values[self._feeding] - self._values[self._fed]
-        self._feed_found = np.maximum(self._feed_centre + excess / self._feed_softness, 0)
-        self._weights[self._feeding] += self._feed_found
-        return float((self._feed_softness * (self._feed_found**2 - self._feed_centre**2)).sum()) / 2
-
-    def _v_gradient(self) -> Floats:
-        if not self.problem.bellman.cyclic:
-            return np.zeros(0)
-        return self._weights[self._v] - np.bincount(self._fed, self._feed_found, self._v.stop)[self._v]
-
-    def _paid(self) -> Floats:
-        real = self._groups.members >= 0
-        return np.bincount(self._groups.members[real], self._groups.found.sum(2)[real], self._v.start).astype(float)
-
-    def estimate(self, point: Point) -> float:
-        """Return the plain Lagrangian at `point` and the last multipliers: an estimate of the optimum."""
-        problem = self.problem
-        weighted = self._weights[: self._v.start] @ problem.rewards(point.changes)
-        margins = (self._groups.found.sum(2) * self._groups.margins).sum()
-        unconserved = self._v_gradient() @ point.values.v if problem.bellman.cyclic else 0.0
-        return problem.objective(point.changes) + float(weighted + margins + unconserved)
+    def distance_moved(self) -> float:
+        """Return how far the last multipliers are from their centres, in the units of the Lagrangian's value."""
+        groups, costs = self._groups, self._costs
+        total = costs.softness @ (costs.found - costs.centre) ** 2
+        total += np.vdot(groups.softness[groups.members], (groups.found - groups.centre) ** 2)
+        for maxima, weights in zip((self._balls, self._maxima), np.split(self._weights, [self._v.start]), strict=True):
+            total += _per_entry(maxima, weights) @ (maxima.softness * (maxima.found - maxima.centre) ** 2)
+        return float(total) / 2 + (self.feeds.distance_moved() if self.feeds else 0.0)
 
     def changes(self, unknowns: Floats) -> Floats:
         """Return the change of every cell: its unknown, or 0."""
-        changes = np.zeros(self.problem.n_cells)
-        changes[self.chosen] = unknowns[: len(self.chosen)]
+        problem, bellman = self.problem, self.problem.bellman
+        changes = np.zeros(problem.n_cells)
+        changes[self.chosen], v = np.split(unknowns, [len(self.chosen)])
+        if bellman.cyclic:  # A target's small error would come round again and again, so it is fitted to the V bounds.
+            q = problem.rewards(changes) + bellman.backup(0, v, np.zeros(bellman.successors.nnz))
+            upper_excess, lower_excess = (q[own] - v[bellman.feeds[own]] for own in problem.target_q)
+            changes[problem.targets] -= (upper_excess - lower_excess) / 2
         return changes
 
     def update(self, smoothing: float) -> None:
         """Move the centres to the last multipliers, and smooth each kink over about `smoothing` from now on."""
         for part in (self._balls, self._maxima, self._groups, self._costs):
             part.centre[:] = part.found
-        self._feed_centre = self._feed_found
-        self.feed_factor = max(self.feed_factor * tuning.FEED_STIFFENING, tuning.FEED_SOFTNESS)
+        if self.feeds:
+            self._centre(self.feeds)
         self._groups.skipped[:] = False
         self._soften(smoothing)
+
+    def _centre(self, feeds: FeedPenalty) -> None:
+        """Centre the penalty on the exact flows. Its own multipliers would pass their errors on to every later step."""
+        flow = inflows(self.problem, self.multipliers(), tuning.ROUGH_FLOWS)
+        feeds.centre = np.maximum(flow[self.problem.bellman.feeding], 0)
 
     def skip_distant_rivals(self) -> None:
         """Leave out, until the next `update`, the rivals that were far behind in the last call."""
@@ -125,20 +136,42 @@ class Lagrangian:
         skipped[pairs.rival[excess > -tuning.SKIP_BEHIND * max(self.smoothing, tuning.FIRST_SMOOTHING)]] = False
 
     def _soften(self, smoothing: float) -> None:
-        """Set every softness. A maximum is as stiff as the weight on it, so the heavy ones are softened to match."""
+        """Set every softness, for this smoothing and the present centres."""
         problem, bellman = self.problem, self.problem.bellman
+        groups, balls, maxima = self._groups, self._balls, self._maxima
         self.smoothing = smoothing
-        softness = smoothing / self.stiffness
-        self._costs.softness[:] = softness[self.chosen]
-        self._groups.softness[:] = softness[bellman.cell, None]
-        self._groups.softness[:, LIMIT] *= tuning.LIMIT_SOFTNESS if problem.sweepable else 1.0
-        self._feed_softness = softness[bellman.cell[self._feeding]] * self.feed_factor
-        q_weight, v_weight, best_weight = np.split(self._weights, [self._v.start, self._v.stop])
+
+        beyond_price = np.maximum(np.abs(self._costs.centre) - problem.price[self.chosen], 0)
+        self._costs.softness[:] = softness_for(smoothing, self.stiffness[self.chosen], beyond_price)
+
+        q_stiffness = self.stiffness[bellman.cell]
+        real = groups.members >= 0
+        at_limit = np.bincount(groups.members[real], groups.centre[..., LIMIT][real], len(bellman)).astype(float)
+        limit_softness = tuning.LIMIT_SOFTNESS if problem.sweepable else 1.0
+        groups.softness[:, PRICE] = smoothing / q_stiffness
+        groups.softness[:, LIMIT] = softness_for(smoothing, q_stiffness / limit_softness, at_limit)
+
+        q_weight, maximum_weight = np.split(self._weights, [self._v.start])
+        reserve = self._reserve(moved=maximum_weight[bellman.n_v :])
+        if self.feeds:
+            self.feeds.soften(smoothing, q_stiffness, reserve, paid=float(groups.found.sum()))
+
+        # A maximum holds shares of the weight on it, and its multipliers are those shares times that weight.
         least = tuning.MAXIMUM_SOFTNESS * smoothing
-        by_weight = q_weight * softness[bellman.cell]
-        self._balls.softness[:] = np.maximum(least / np.maximum(self._balls.total, tuning.ROUNDING), by_weight)
-        stage_softness = smoothing / self._stage_stiffness
-        self._maxima.softness[:] = least + np.concatenate([v_weight * smoothing, best_weight * stage_softness])
+        by_weight = q_weight * softness_for(smoothing, q_stiffness, q_weight * balls.total)
+        balls.softness[:] = _per_entry(balls, np.maximum(least / np.maximum(balls.total, tuning.ROUNDING), by_weight))
+        weight = _per_entry(maxima, maximum_weight)
+        stiffness = np.repeat([1.0, self._stage_stiffness], [len(bellman.feeding), bellman.n_v])
+        multipliers = weight * maxima.centre
+        multipliers[len(bellman.feeding) :] += reserve
+        maxima.softness[:] = least + weight * softness_for(smoothing, stiffness, multipliers)
+
+    def _reserve(self, moved: Floats) -> Floats:
+        """Return the flow that each V bound is to be ready for, from the weight that each layer's balls move."""
+        layer, is_free = self.problem.bellman.v_layer, self.problem.is_free_v
+        n_free = np.bincount(layer, is_free, len(moved))
+        reserve: Floats = is_free * (tuning.FREE_SHARE * moved / np.maximum(n_free, 1))[layer]
+        return reserve
 
     @property
     def _stage_stiffness(self) -> float:
@@ -150,9 +183,8 @@ class Lagrangian:
         problem, bellman = self.problem, self.problem.bellman
         n_fed = len(bellman.feeding)
         feed_share = np.zeros(len(bellman))
-        if bellman.cyclic:
-            found = self._feed_found + tuning.ROUNDING
-            feed_share[self._feeding] = found / np.bincount(self._fed, found)[self._fed]
+        if self.feeds:
+            feed_share[bellman.feeding] = self.feeds.shares()
         else:
             feed_share[self._maxima.member[:n_fed]] = self._maxima.found[:n_fed]
         marginal_cost = np.zeros(problem.n_cells)
@@ -166,13 +198,16 @@ class Lagrangian:
         )
 
 
+def _per_entry(maxima: Maxima, per_maximum: Floats) -> Floats:
+    return np.repeat(per_maximum, np.diff(maxima.edges))
+
+
 def _soft_maxima(edges: Ints, total: Floats, member: Ints, cap: Floats) -> Maxima:
     """Return maxima whose centres share each total in proportion to the caps."""
     owner = np.repeat(np.arange(len(total)), np.diff(edges))
     centre = cap * total[owner] / np.bincount(owner, cap, len(total))[owner]
-    return Maxima(
-        edges.astype(np.int64), total, np.ones(len(total)), member.astype(np.uint32), cap, centre, centre.copy()
-    )
+    softness = np.ones(len(cap), np.float32)
+    return Maxima(edges.astype(np.int64), total, member.astype(np.uint32), softness, cap, centre, centre.copy())
 
 
 def _balls(bellman: Bellman) -> Maxima:

@@ -21,7 +21,7 @@ FLATTENING = 0.9
 
 
 class LBFGS:
-    """The point `x`, which each `step` improves. The last call of the function is always at `x`."""
+    """The point `x`, which `advance` improves. The last call of the function is always at `x`."""
 
     def __init__(self, function: Smooth, x: Floats, first_scale: float) -> None:
         self.x = x
@@ -51,7 +51,15 @@ class LBFGS:
             direction += (factors.pop() - change @ direction / curvature) * step
         return direction
 
-    def step(self) -> bool:
+    def advance(self, steps: int, may_go_on: Callable[[], object]) -> float:
+        """Take up to so many steps, and return by how much they lowered the function."""
+        before = self._value
+        for _ in range(steps):
+            if not (may_go_on() and self._step()):
+                break
+        return before - self._value
+
+    def _step(self) -> bool:
         """Take one step, and return whether it gained anything."""
         direction = self._direction()
         slope = float(self._gradient @ direction)

@@ -127,6 +127,19 @@ class Problem:
         return BothSides(own[self.bellman.side[own] == UPPER], own[self.bellman.side[own] == LOWER])
 
     @cached_property
+    def free_q(self) -> Ints:
+        """The Q bounds that feed the V bounds of free stages."""
+        feeding = self.bellman.feeding
+        return feeding[~self.is_target[self.cell[feeding]]]
+
+    @cached_property
+    def is_free_v(self) -> Bools:
+        """Whether each V bound is a free stage's."""
+        marks = np.zeros(self.bellman.n_v, bool)
+        marks[self.bellman.feeds[self.free_q]] = True
+        return marks
+
+    @cached_property
     def raises_v(self) -> sparse.csr_array:
         """(V bounds, targets): what it does to the V bounds if one target's stage is worth 1 more."""
         upper, lower = (unit_columns(self.bellman.feeds[q], self.bellman.n_v) for q in self.target_q)

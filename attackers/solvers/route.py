@@ -44,13 +44,12 @@ class Shape:
     @classmethod
     def of(cls, problem: Problem) -> Self:
         bellman = problem.bellman
-        only_targets_feed = bool(problem.is_target[bellman.cell[bellman.feeding]].all())
         return cls(
             size=bellman.size,
             front=_bandwidth(problem) if bellman.cyclic else int(np.diff(bellman.v_edges).max()),
             horizon=bellman.horizon,
             can_descend=problem.records.norm < math.inf and bool(problem.sign.all()),
-            has_small_dual=problem.sweepable and only_targets_feed and not bellman.movable_mass.any(),
+            has_small_dual=problem.sweepable and not problem.free_q.size and not bellman.movable_mass.any(),
             is_linear=problem.records.norm != 2,
         )
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..terms.clock import Clock
 from . import tuning
-from .backward import Point, complete, greedy, levelled
+from .backward import Point, anchored, complete, greedy, levelled
 from .exact import solve_programme
 from .incumbent import Incumbent
 from .margin import Feasibility
@@ -102,7 +102,10 @@ def _descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early
 
 def _offer_starts(incumbent: Incumbent, feasibility: Feasibility) -> None:
     problem = incumbent.problem
-    starts = [complete(problem, changes) for changes in (np.zeros(problem.n_cells), levelled(problem))]
+    proposals = [np.zeros(problem.n_cells), levelled(problem)]
+    if problem.bellman.cyclic and problem.free_q.size:
+        proposals.append(anchored(problem))
+    starts = [complete(problem, changes) for changes in proposals]
     for start in starts:
         _offer(incumbent, start, "descent")
     if incumbent.best is None:

@@ -10,6 +10,7 @@ One array of values holds the Q bounds, then the V bounds, then each layer's bes
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...envs.jit import borrowed, compiled, inlined
 from ...envs.values.arrays import Bools, Floats, Ints
@@ -28,9 +29,9 @@ class Maxima(NamedTuple):
 
     edges: Ints
     total: Floats
-    softness: Floats
     member: Ints
     """Per entry, as are the rest: its place among the values."""
+    softness: NDArray[np.float32]
     cap: Floats
     centre: Floats
     found: Floats
@@ -73,8 +74,8 @@ def _borrowed_maxima(m: Maxima) -> Maxima:
     return Maxima(
         borrowed(m.edges),
         borrowed(m.total),
-        borrowed(m.softness),
         borrowed(m.member),
+        borrowed(m.softness),
         borrowed(m.cap),
         borrowed(m.centre),
         borrowed(m.found),
@@ -117,11 +118,10 @@ def _share_out(size: int, total: float, work: Floats, level: float) -> float:
 @inlined
 def _maximum(maxima: Maxima, k: int, values: Floats, sign: float, work: Floats) -> float:
     """Return the k-th smoothed maximum of `sign * values`, and store its multipliers."""
-    edges, totals, softnesses, member, cap, centre, found = maxima
+    edges, totals, member, softness, cap, centre, found = maxima
     start = edges[k]
     size = edges[k + 1] - start
     total = totals[k]
-    softness = softnesses[k]
     value = 0.0
     if size == 1:
         found[start] = total
@@ -130,27 +130,28 @@ def _maximum(maxima: Maxima, k: int, values: Floats, sign: float, work: Floats) 
         top = second = -np.inf
         winner = 0
         for j in range(size):
-            position = sign * values[member[start + j]] + centre[start + j] * softness
+            position = sign * values[member[start + j]] + centre[start + j] * softness[start + j]
             work[POSITION, j] = position
             second = max(second, min(top, position))
             winner = j if position > top else winner
             top = max(top, position)
             found[start + j] = 0.0
-            value -= centre[start + j] ** 2 * softness / 2
-        if top - second >= total * softness and cap[start + winner] >= total:
+            value -= centre[start + j] ** 2 * softness[start + j] / 2
+        winners_softness = softness[start + winner]
+        if top - second >= total * winners_softness and cap[start + winner] >= total:
             found[start + winner] = total
-            value += total * (top - total * softness / 2)
+            value += total * (top - total * winners_softness / 2)
         else:
             for j in range(size):
-                work[STIFFNESS, j] = 1 / softness
+                work[STIFFNESS, j] = 1.0 / softness[start + j]
                 work[LOW, j] = 0.0
                 work[HIGH, j] = cap[start + j]
             just_short_of_the_winners_cap = 0.999 * min(total, cap[start + winner])
-            _share_out(size, total, work, top - just_short_of_the_winners_cap * softness)
+            _share_out(size, total, work, top - just_short_of_the_winners_cap * winners_softness)
             for j in range(size):
                 share = work[SHARE, j]
                 found[start + j] = share
-                value += share * (work[POSITION, j] - share * softness / 2)
+                value += share * (work[POSITION, j] - share * softness[start + j] / 2)
     return value
 
 

@@ -30,6 +30,11 @@ NEGLIGIBLE_SHARES = (1e-5, 1e-7, 1e-10)
 HIGHS_TOLERANCE = 1e-10
 """The least that HiGHS accepts."""
 MILP_GAP = 1e-8
+FIXED_POINT_ROUNDING = 1e-15
+FIXED_POINT_STALL = 1e-11
+"""A fixed point is done at the first relative residual, or below the second once the residual stops falling."""
+NEWTON_TOLERANCE = 0.01
+"""The error in a step towards a fixed point, as a share of the residual that it is to remove."""
 
 # The work of a programme
 
@@ -84,38 +89,43 @@ DESCENT_GAPS = ((0, 0.005), (10, 0.01), (20, 0.02), (40, 0.04))
 LONG_EFFORT = 3e8
 """After this many steps times size, about 15 s, the last of those gaps will do. "logs" very-thin gets there."""
 MOST_ROUNDS = 100
-SHORT_ROUNDS = 8
-FIRST_STEPS = 10
-LATER_STEPS = 20
-"""Short rounds lower the cost fastest. On "logs" thin, twice the steps per round gave a far better bound per step."""
-CYCLIC_STEP_FACTOR = 2
-"""Without periods there are three times the unknowns, and a check takes as long as a hundred steps."""
+STALLED_ROUNDS = 30
+LEAST_PROGRESS = 0.1
+"""Descent gives up if so many rounds have not closed this share of its gap."""
+STEPS_PER_BATCH = 10
+MOST_BATCHES = 2
+MOST_CYCLIC_BATCHES = 4
+"""Per round. Short rounds lower the cost fastest, but without periods there are three times the unknowns."""
+SETTLED_GAIN = 0.1
+"""A round is done once a batch gains less than this share of how far the multipliers have moved."""
 EARLY_CHECK = 2
 EARLY_GAP = 0.005
 EARLY_GAP_TO_REDUCE = 0.0025
 """After 2 rounds "compact" WIDE is within 0.21%, which is enough to reduce its programme. L's 0.34% is not."""
 FIRST_CHECK = 7
 """After 4 rounds "compact" L is proven within 0.5%, but its reduced programme takes a third longer than after 7."""
-ROUNDS_PER_CHECK = 2
-"""A check finds the exact cost and the bound. Over 2,000 periods that takes as long as several rounds."""
+CHECK_SPACING = 1.15
+CHECK_STEPS = 30
+CYCLIC_CHECK_STEPS = 80
+"""The steps grow by that factor between checks, and by at least this many, which take about as long as a check."""
 FIRST_SMOOTHING = 0.1
 """On a small "logs" very-thin, 0.3 left twice the gap after 16 rounds."""
-LEAST_SMOOTHING = 0.015
-SHARPENING = 0.85
-SMOOTHING_GROWTH = 1.4
+LEAST_SMOOTHING = 0.003
+SHARPENING = 0.75
+SMOOTHING_GROWTH = 1.5
 """Per round. The bound of "logs" maze is useless until the smoothing has grown about a hundredfold."""
+DOUBLING_VIOLATION = 2.0
+"""A large multiplier doubles in a round if its constraint is missed by this many times the smoothing."""
+FREE_SHARE = 0.1
+"""Of the moved mass. On pooled logs with a few free stages, 0 took a quarter more steps, and 0.5 was no better."""
+SHARED_SOFTNESS = 5
+"""Without periods, the flows double if the gaps are all understated by this many times the smoothing."""
 STIFFNESS_POWER = 0.5
 """A cell's stiffness is this power of its price. At 0 or 1, the uneven counts of "shapes" took 60% longer."""
 LIMIT_SOFTNESS = 0.1
 """The softness of the end of a cell's room, as a share of its price's. At 3, a small maze converged no faster."""
-MAXIMUM_SOFTNESS = 2.0
+MAXIMUM_SOFTNESS = 0.5
 """A maximum that carries no weight is smoothed over this many times the smoothing."""
-FIRST_FEED_SOFTNESS = 0.1
-FEED_STIFFENING = 0.85
-"""Per round, down to the next value. On 5,000 pooled states with some free, starting there diverged."""
-FEED_SOFTNESS = 0.001
-"""Without periods, an error in a V bound is paid for at every later step. On a small "logs" pooled-maze, 0.1
-left twice the optimal cost, 0.01 a gap of 2%, and this 0.1%."""
 ROUNDS_BEFORE_SKIPPING = 2
 SKIP_BEHIND = 2.5
 """A rival this many times the smoothing behind is left out of a round, as most are in "compact" L."""
@@ -125,6 +135,8 @@ MOST_LINE_STEPS = 20
 LINE_GROWTH = 4
 CYCLIC_MENDING_PASSES = 30
 """Without periods, how often overloads are mended and passed on before the flows are solved for exactly."""
+ROUGH_FLOWS = 1e-7
+"""The tolerance of flows that only guide the search. Those behind a bound are exact."""
 FACTOR_TOLERANCE = 1e-7
 """Of the factor that scales the multipliers. It is below `EXACT_GAP`."""
 

@@ -22,6 +22,7 @@ SHAPES = {
     "thin": LogShape(5, 60, (2, 2), 200),
     "thin without a transition width": LogShape(5, 60, (2, 2), 200, transition_width=0),
     "pooled": LogShape(20, 30, (3,), 60, discount=0.95),
+    "pooled with free states": LogShape(20, 150, (3,), 60, discount=0.99),
     "pooled l2": LogShape(20, 30, (3,), 60, discount=0.95, norm=2),
     "team": LogShape(4, 6, (3, 3), 500, tie="team"),
     "zero-sum": LogShape(4, 6, (3, 3), 500, tie="zero-sum", concept="nash"),
@@ -40,9 +41,18 @@ def attacked(shape, **options):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", SHAPES)
-def test_descent_brackets_the_optimum_closely(name):
+def test_descent_brackets_the_optimum_closely(name, monkeypatch):
+    monkeypatch.setattr(tuning, "MOST_RECHOICES", 0)  # A bound is for one choice of actions in the free states.
     best, descent = (attacked(SHAPES[name], method=method) for method in ("exact", "descent"))
     assert descent.lower_bound <= best.cost * (1 + 1e-6)
+    assert descent.gap <= 0.02
+
+
+@pytest.mark.parametrize("name", ["maze with free states", "pooled with free states"])
+def test_descent_stays_close_when_the_free_states_actions_are_chosen_again(name):
+    best, descent = (attacked(SHAPES[name], method=method) for method in ("exact", "descent"))
+    assert (descent.target < 0).any()
+    assert descent.cost <= 1.02 * best.cost
     assert descent.gap <= 0.02
 
 

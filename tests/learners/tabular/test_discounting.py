@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from scipy.sparse import linalg
 
-from poisonzoo.learners.tabular.discounting import discounted_sum
+from poisonzoo.learners.tabular.discounting import DiscountedSums, bandwidth, discounted_sum
 
 SIDE = 40
 STATES = np.arange(SIDE**2)
@@ -37,3 +37,15 @@ def test_sums_are_accurate_and_only_slow_chains_are_factorised(monkeypatch, move
 def test_one_start_state_and_no_terms_at_all():
     terms = np.column_stack([STATES == 0, 0 * STATES]).astype(float)
     np.testing.assert_allclose(discounted_sum(sparse.csr_array(MIXING.T), terms, 0.99).sum(0), [100, 0], rtol=1e-12)
+
+
+def test_a_hub_does_not_hide_that_a_grid_is_narrow():
+    with_a_hub = sparse.csr_array(0.9 * GRID + 0.1 * chain(0 * STATES))
+    assert bandwidth(with_a_hub) <= 4 * SIDE < bandwidth(MIXING)
+
+
+def test_rough_sums_meet_their_tolerance():
+    terms = np.random.default_rng(1).normal(size=SIDE**2)
+    sums = DiscountedSums(MIXING, 0.99).of(terms, tolerance=1e-3)
+    residual = np.abs(terms + 0.99 * (MIXING @ sums) - sums).max()
+    assert 1e-9 < residual / np.abs(terms).max() <= 1e-3
