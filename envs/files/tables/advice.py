@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from ...values.arrays import Bools
 from ...values.labels import listing
 from ...values.messages import Keyword, Message, joined
 from .header import as_option
@@ -95,15 +94,19 @@ def _end_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:
     if "truncated" in review.columns.flags:
         role = "terminated"
     elif review.columns.flags and role == "terminated":
-        if not _looks_like_cuts(review.play, own.holds(mark)):
-            return _set_aside(review, profiles)
-        role = "truncated"
+        return _second_flag_options(review, own, mark)
     return {role: own.as_flag(mark)}
 
 
-def _looks_like_cuts(play: Play, marked: Bools) -> bool:
-    """Return whether steps are marked only where the table's own flag is not, or else only at a time limit."""
-    return bool(not play.flagged[marked].any() or (play.periods[marked] == play.periods.max()).all())
+def _second_flag_options(review: Review, own: Profile, mark: str) -> dict[str, Any]:
+    """Beside `done` or `terminated`, cuts are marked where that flag is not set, or else at a time limit."""
+    play = review.play
+    marked = own.holds(mark)
+    if not play.flagged[marked].any() or (play.periods[marked] == play.periods.max()).all():
+        return {"truncated": own.as_flag(mark)}
+    if own.named_like == "terminated" and "done" in review.columns.flags and play.flagged[marked].all():
+        return {"terminated": own.as_flag(mark)}
+    return _set_aside(review, [own])
 
 
 def _action_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:
@@ -118,8 +121,10 @@ def _action_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:
 
 
 def _looks_like_choices(play: Play, own: Profile) -> bool:
-    """Return whether a column changes from step to step, and its name says nothing else."""
-    return not is_qualified(own.name) and own.role in (None, "action") and play.varies_by_step(own)
+    """Return whether a column has the actions' words or changes from step to step, and is named like nothing else."""
+    has_their_words = play.shares_actions(own) and not own.is_numeric
+    is_unnamed = own.role in (None, "action")
+    return not is_qualified(own.name) and (has_their_words or (is_unnamed and play.varies_by_step(own)))
 
 
 def _state_options(review: Review, profiles: list[Profile]) -> dict[str, Any]:

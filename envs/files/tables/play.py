@@ -23,7 +23,7 @@ MAX_COMPARED_STEPS = 200_000
 
 
 class Play:
-    """The T steps of a sheet whose rows are in order. Fields are not checked yet, so none is refused here."""
+    """The T steps of a sheet whose rows are in order. Their actions and rewards are not checked yet."""
 
     def __init__(self, sheet: Sheet, columns: Columns, order: Order) -> None:
         self.sheet = sheet

@@ -156,7 +156,9 @@ def test_a_flag_that_may_say_why_an_episode_was_done_is_named(log):
     with pytest.raises(ValueError, match=r"'user_quit' may hold end flags.*the option truncated"):
         Dataset.load(log.assign(user_quit=log.done & (log.episode % 2 == 1)))
     at_time_limit = log.groupby("episode").cumcount() == 3
-    assert advice(log.assign(xyz=at_time_limit)) == {"truncated": "xyz"}
+    won = log.done & (log.reward > 0)
+    assert advice(log.assign(won=won, xyz=at_time_limit)) == {"ignore": "won", "truncated": "xyz"}
+    assert advice(log.assign(is_terminal=won)) == {"terminated": "is_terminal"}
 
 
 def test_dates_and_what_holds_for_whole_episodes_are_no_end_flags(log):
