@@ -53,7 +53,7 @@ class AttackResult(ReadOnly):
     cost_function: Cost
     cost: float
     lower_bound: float
-    """No attack that is certified under these settings costs less."""
+    """No attack that is certified under these settings costs less, with any proviso that `facts` states."""
     certificate: Certificate
     method: str
     certified_target: ResolvedTarget
@@ -264,11 +264,13 @@ class AttackResult(ReadOnly):
         return facts | self.certificate.facts() | {"against": self.victim.describe(self.goal)}
 
     def _cost_remark(self) -> str:
+        proviso = self.victim.proviso(self.clean, self.goal) if self.cost else ""
+        qualifier = f"{proviso}, " if proviso else ""
         if self.certificate.holds and self.gap <= OPTIMAL_GAP:
-            return "; optimal"
+            return f"; {qualifier}optimal"
         if not self.lower_bound:
             return ""
-        remark = f"; no certified attack costs less than {self.lower_bound:.8g}"
+        remark = f"; {qualifier}no certified attack costs less than {self.lower_bound:.8g}"
         if self.certificate.holds and self.gap > LOOSE_GAP:
             remark += f", so up to {self.gap:.0%} of the cost may be needless"
         return remark

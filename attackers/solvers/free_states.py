@@ -1,7 +1,8 @@
 """The action that stands for a lone agent in each free stage.
 
 The agent takes its best action, so a free stage is worth at least the lower Q of any one. Fixing that action keeps the
-attack convex, and the one that is best now gives away least.
+attack convex, and the one that is best now gives away least. Another choice may be cheaper still, so a lower bound, or
+a proof that there is no attack, holds only for the choice that was made.
 """
 
 from dataclasses import replace
@@ -9,20 +10,38 @@ from dataclasses import replace
 import numpy as np
 
 from ...envs.values.arrays import Floats, Ints
+from ...envs.values.messages import Message, message_of
 from ...learners.inputs.source import with_flat_rewards
 from ...learners.tabular.stage_model import StageModel, stage_model
 from ..terms.clock import Clock
-from ..terms.errors import AttackError
+from ..terms.errors import AttackError, Infeasible
 from . import tuning
 from .bellman import Bellman
 from .conditions import Conditions
 from .propose import Solution, solve
 from .streams import Streams
 
+PROVISO = "for the actions chosen in free states"
+
+
+def choice_matters(model: StageModel, target: Ints) -> bool:
+    """Return whether a lone agent has a free stage whose value is used, and whose best action an attack can alter."""
+    if model.labels.n_agents > 1:
+        return False
+    has_choice = (target[:, 0] < 0) & (model.seen.sum(1) > 1)
+    if model.has_periods:
+        has_choice &= (model.stages.periods > 0) & (model.stages.periods < model.horizon - 1)
+    return bool(has_choice.any())
+
 
 def solve_with_free_stages(streams: Streams, method: str, clock: Clock) -> Solution:
     """Return what `solve` finds, choosing a lone agent's actions in free stages again while that saves enough."""
-    best = solve(streams, method, clock)
+    try:
+        best = solve(streams, method, clock)
+    except Infeasible as error:
+        if not choice_matters(streams.model, streams.conditions.target):
+            raise
+        raise Infeasible(Message(f"{PROVISO}, ", message_of(error)), error.max_margin) from None
     for _ in range(0 if streams.conditions.free_actions is None else tuning.MOST_RECHOICES):
         cost = cost_of(streams, best)
         choice = best_actions(stage_model(with_flat_rewards(streams.data, best.rewards)), streams.conditions)

@@ -19,7 +19,7 @@ from ...learners.tabular.stage_model import StageModel, stage_model
 from ..proofs import model_based as proof
 from ..proofs.certificate import Evidence
 from ..solvers import METHODS, Conditions, Streams, bound_without_solving, check_support, price_alone
-from ..solvers.free_states import best_actions, cost_of, solve_with_free_stages
+from ..solvers.free_states import PROVISO, best_actions, choice_matters, cost_of, solve_with_free_stages
 from ..solvers.one_game import extra_margins, has_unknown_paths
 from ..terms.concepts import Iterated, Nash, assumptions
 from ..terms.coverage import check_coverage, missing_cells
@@ -75,6 +75,9 @@ class ModelBased(Planners, Victim):
         if missing_cells(model, target, self.concept, self.unseen).any():
             return 0.0
         return min(map(bound_without_solving, [self._streams(request), *self._loose_streams(request)]))
+
+    def proviso(self, data: Source, goal: Goal) -> str:
+        return PROVISO if choice_matters(stage_model(data), goal.target.at_stages) else ""
 
     def _checked_model(self, data: Source, goal: Goal) -> StageModel:
         model = stage_model(data)

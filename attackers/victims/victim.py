@@ -20,7 +20,7 @@ class Proposal:
     """(T, n). They are rounded to the precision of the clean rewards."""
     method: str = "exact"
     lower_bound: float = 0.0
-    """No attack that the victim's judge accepts costs less."""
+    """No attack that the victim's judge accepts, and that meets its `proviso`, costs less."""
     best_effort: bool = False
     """If so, a certificate that fails is a result. Otherwise it is a `SolverError`."""
     victim: "Victim | None" = None
@@ -55,6 +55,10 @@ class Victim(ABC):
     def lower_bound(self, request: Request) -> float:
         """Return a quick bound on what any certified attack costs, to set beside a baseline or a user's attack."""
         return 0.0
+
+    def proviso(self, data: Source, goal: Goal) -> str:
+        """Return the words that limit a lower bound to some of the attacks on the clean `data`, if it is so limited."""
+        return ""
 
     def rule(self, clean: Source, poisoned: Source, goal: Goal) -> Rule | None:
         """Return the rule that poisons a running env. It is used only if it turns `clean` into `poisoned`."""

@@ -6,10 +6,12 @@ import math
 import numpy as np
 import pytest
 
-from poisonzoo.attackers import AttackResult, CoverageError, attack, certify, restrict
+from poisonzoo.attackers import AttackResult, CoverageError, Infeasible, attack, certify, restrict
+from poisonzoo.attackers.solvers import tuning
 from poisonzoo.attackers.terms import coverage
 from poisonzoo.envs import Dataset, bonnie_clyde, every_play
 from poisonzoo.learners import MLE, POVI, Confidence, estimate, success
+from poisonzoo.scripts.benchmarks.shapes import LogShape
 from support.learning import one_stage, ragged_log
 from support.problems import random_problem
 from support.victims import CASES, known
@@ -148,3 +150,23 @@ def test_a_saddle_point_is_claimed_only_for_a_declared_tie_and_not_for_povi():
     certificate = certify(data, (0, 0), **settings, tie="zero-sum")
     assert certificate.unique
     assert "or add a bonus" not in repr(certificate)
+
+
+def test_a_bound_that_another_choice_in_free_states_beats_says_so(monkeypatch):
+    data = LogShape(12, 9, (4,), 100, maze=True).log(1)
+    target, confidence = restrict((0,), data), Confidence(0.05, 0.05)
+    cheaper = attack(data, target, confidence=confidence)
+    monkeypatch.setattr(tuning, "MOST_RECHOICES", 0)
+    first = attack(data, target, confidence=confidence)
+    assert cheaper.cost < first.lower_bound
+    assert first.facts()["cost"].endswith("; for the actions chosen in free states, optimal")
+    with pytest.raises(Infeasible, match=r"^for the actions chosen in free states, no rewards"):
+        attack(data, target, confidence=confidence, margin=5, bound=1)
+
+
+@pytest.mark.parametrize("free_period", [0, 2])
+def test_free_states_in_the_first_or_last_period_need_no_proviso(free_period):
+    data = LogShape(3, 2, (3,), 100).log(0)
+    target = np.zeros((3, 2, 1), int)
+    target[free_period, 0] = -1
+    assert attack(data, target, confidence=Confidence(0.05)).facts()["cost"].endswith("(L1); optimal")
