@@ -30,21 +30,35 @@ BEYOND_BOUND = 30.0
 LEAST_EIGENVALUE = 1e-10
 """As a share of the greatest. Weaker directions change no TD error by more than rounding."""
 
-# The cheapest V is too wiggly for a network to learn, so three more things are priced, each at its figure over the
-# margin. They were set with `NeuralQ` on logs of the deep benchmark's tasks, from a seed that the benchmark does not
-# use.
-ERROR_PRICE = 0.3
-"""Of the mean squared TD error. Rare, large errors make cliffs in Q: CartPole's network went from 78% on target to
-96%."""
+# The cheapest V is too wiggly for a network to learn, so more things are priced, each at its figure over the margin.
+# They were set with `NeuralQ` on logs of the deep benchmark's tasks, from a seed that the benchmark does not use.
 VARIANCE_PRICE = 0.005
 """Of Var(V). Ten times as much cost a third more on CartPole, and was learned no better."""
-OFFSET_PRICE = 0.001
-"""Of the squared distance of V's mean from the constant that best explains the clean rewards. A V that is raised
-further pays rare, large bonuses, which a network underfits: on foraging it then played 86% on target, not 92%."""
+ROUGHNESS_PRICE = 0.003
+"""Of the squared weights of the ReLU units. With it, a team of networks went from 86% on target to 90%."""
+
+# Where an episode terminates, the rule pays V out. A network that is still learning V takes that for a prize.
+RAISE_PRICE = 1.0
+"""Of the mean squared rise of a reward. On CartPole, a briefly trained network went from 46% on target to 80%."""
+LEVEL_PRICE = 0.001
+"""Of the squared distance of V's mean from the constant that best explains the clean rewards."""
+
 STEPS_PER_FEATURE = 20
 """A small log gets only the smoothest features, one per this many steps with a pinned error, or V would overfit."""
 
 FeatureMap = Callable[[NDArray[Any]], Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """What k of one agent's features bring to the fit."""
+
+    columns: Ints
+    """(k,): which features they are."""
+    differences: Floats
+    """(B, k): what each adds to the TD errors."""
+    roughness: Floats
+    """(k,): the squared weights that each takes on the ReLU units, or 0 for a user's features."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +88,7 @@ class Basis:
         maps = [partial(user_features, features, agent) for agent in data.labels.agents]
         return cls(StepBatch.of(data), _sample(data.n_steps), maps, partial(Linear, features, data.labels.agents))
 
-    def differences(self, agent: int, onward: Floats) -> Floats:
+    def _differences(self, agent: int, onward: Floats) -> Floats:
         """Return onward * features(after) - features(before) on the sample, (B, k). `onward` is for the sample."""
         steps, sample = self.steps, self.sample
         assert steps.observations is not None
@@ -84,9 +98,9 @@ class Basis:
         return onward[:, None] * self.maps[agent](after) - self.maps[agent](before)
 
     def fitted(
-        self, demands: Demands, streams: Sequence[Stream], solve: Callable[[Stream, list[Floats]], Floats]
+        self, demands: Demands, streams: Sequence[Stream], solve: Callable[[Stream, Sequence[Terms]], Floats]
     ) -> list[Floats]:
-        """Return each agent's coefficients, given how to `solve` one stream's sample for its agents' differences."""
+        """Return each agent's coefficients, given how to `solve` one stream's sample for its agents' terms."""
         assert self.steps.observations is not None
         coefficients: list[Floats] = [
             np.zeros(own(seen[:1]).shape[1]) for own, seen in zip(self.maps, self.steps.observations, strict=True)
@@ -94,31 +108,32 @@ class Basis:
         for number, ((_, agents), stream) in enumerate(zip(demands.streams, streams, strict=True), 1):
             report(f"fitting potential {number} of {len(streams)}")
             sampled = stream[self.sample]
-            used = [self._used_features(agent, int(sampled.pinned.sum()) // len(agents)) for agent in agents]
-            differences = [self.differences(agent, sampled.onward) for agent in agents]
-            found = solve(sampled, [own[:, columns] for own, columns in zip(differences, used, strict=True)])
-            edges = np.cumsum([len(coefficients[agent][columns]) for agent, columns in zip(agents, used, strict=True)])
-            for agent, columns, own in zip(agents, used, np.split(found, edges[:-1]), strict=True):
-                coefficients[agent][columns] = own
+            terms = [self._terms(agent, sampled, int(sampled.pinned.sum()) // len(agents)) for agent in agents]
+            edges = np.cumsum([len(own.columns) for own in terms])
+            for agent, own, found in zip(agents, terms, np.split(solve(sampled, terms), edges[:-1]), strict=True):
+                coefficients[agent][own.columns] = found
         return coefficients
 
-    def _used_features(self, agent: int, n_pinned: int) -> Ints | slice:
+    def _terms(self, agent: int, sampled: Stream, n_pinned: int) -> Terms:
         features = self.maps[agent]
-        if not isinstance(features, RandomFeatures) or features.size * STEPS_PER_FEATURE <= n_pinned:
-            return slice(None)
-        return np.argsort(-features.variances)[: max(n_pinned // STEPS_PER_FEATURE, 1)]
+        differences = self._differences(agent, sampled.onward)
+        if not isinstance(features, RandomFeatures):
+            return Terms(np.arange(differences.shape[1]), differences, np.zeros(differences.shape[1]))
+        smoothest = np.argsort(-features.variances)[: max(n_pinned // STEPS_PER_FEATURE, 1)]
+        return Terms(smoothest, differences.take(smoothest, 1), 1 / features.variances[smoothest])
 
 
 def _sample(n_steps: int) -> Ints:
     return np.sort(np.random.default_rng(0).permutation(n_steps)[:FITTING_STEPS])
 
 
-def smooth_coefficients(stream: Stream, differences: list[Floats], margin: float) -> Floats:
+def smooth_coefficients(stream: Stream, terms: Sequence[Terms], margin: float) -> Floats:
     """Return cheap coefficients that a network can learn. The features are whitened, the constant first."""
     level = _best_constant(stream)
     centred = replace(stream, offsets=stream.offsets - level * (1 - stream.onward))
-    prices = [np.append(OFFSET_PRICE, np.full(own.shape[1] - 1, VARIANCE_PRICE)) for own in differences]
-    coefficients = cheap_coefficients(centred, differences, np.concatenate(prices) / margin, ERROR_PRICE / margin)
+    level_price, raise_price = (0.0, 0.0) if stream.onward.all() else (LEVEL_PRICE, RAISE_PRICE)
+    prices = [np.append(level_price, VARIANCE_PRICE + ROUGHNESS_PRICE * own.roughness[1:]) for own in terms]
+    coefficients = cheap_coefficients(centred, terms, np.concatenate(prices) / margin, raise_price / margin)
     coefficients[0] += level
     return coefficients
 
@@ -133,21 +148,21 @@ def _best_constant(stream: Stream) -> float:
 
 
 def cheap_coefficients(
-    stream: Stream, differences: list[Floats], prices: Floats | float = 0.0, error_price: float = 0.0
+    stream: Stream, terms: Sequence[Terms], prices: Floats | float = 0.0, raise_price: float = 0.0
 ) -> Floats:
     """Return coefficients that nearly minimise the mean cost per step, plus the priced squares.
 
     Args:
         stream: The steps.
-        differences: For each agent, what its features add to the TD errors, (B, k).
+        terms: Of each agent whose potential counts in this stream.
         prices: Of each coefficient's square.
-        error_price: Of the mean squared TD error.
+        raise_price: Of the mean square of the amounts by which rewards rise.
     """
     from scipy.optimize import minimize
 
     weight = float(np.maximum(stream.above, stream.below).mean())
     unit = stream.cost(stream.offsets) / weight / len(stream)  # All is scaled so that V = 0 costs 1.
-    matrix = np.hstack(differences)
+    matrix = np.hstack([own.differences for own in terms])
     if not unit > 0:
         return np.zeros(matrix.shape[1])
     penalty = np.diag(np.full(matrix.shape[1], unit * prices))
@@ -155,12 +170,13 @@ def cheap_coefficients(
     matrix = matrix.astype(np.float32) @ whitening.astype(np.float32)
     penalty = whitening.T @ penalty @ whitening
     kinks = [(offsets / unit, above / weight, below / weight) for offsets, above, below in _kinks(stream, weight)]
+    may_rise = stream.below > 0
 
     def smoothed_cost(point: Floats, width: float) -> tuple[float, Floats]:
         moved = matrix @ point.astype(np.float32)
-        errors = stream.offsets / unit + moved
-        slopes = 2 * error_price * unit * errors
-        total = float(slopes @ errors) / 2
+        rises = np.maximum(-stream.offsets / unit - moved, 0) * may_rise
+        slopes = -2 * raise_price * unit * rises
+        total = raise_price * unit * float(rises @ rises)
         for offsets, above, below in kinks:
             slope = np.clip((offsets + moved) / width, -below, above)
             total += float(slope @ (offsets + moved - slope * width / 2))
@@ -190,8 +206,9 @@ def _kinks(stream: Stream, weight: float) -> list[tuple[Floats, Floats, Floats]]
     return kinks
 
 
-def exact_coefficients(stream: Stream, differences: list[Floats]) -> Floats:
+def exact_coefficients(stream: Stream, terms: Sequence[Terms]) -> Floats:
     """Return the coefficients that best explain the pinned steps. On poisoned data they are the rule's."""
+    differences = [own.differences for own in terms]
     unknowns = np.column_stack([*differences, stream.margins])  # A team's margin may be wider than was asked for.
     solution: Floats = np.linalg.lstsq(unknowns[stream.pinned], -stream.offsets[stream.pinned])[0]
     return solution[:-1]

@@ -37,13 +37,12 @@ COVERED_VISITS = 5
 """With this many visits per state and action on average, a table has enough data not to overfit."""
 WORTHWHILE_SAVING = 0.2
 """V = 0 is the easiest for a network to learn, so "auto" takes a smooth V only if that saves this share of the cost."""
-REWARDS_SHARE = 0.5
-"""Nor does it where the clean rewards cause less than this share of that cost, and the margin the rest, as with sparse
-rewards. A smooth V then saves by hiding the margin: on foraging 8x8 a network played 74% on target with it, 98%
-without."""
+SPARSE_REWARD = 0.1
+"""Nor does it where most rewards are within this share of the margin of 0, as sparse ones are. A smooth V then saves by
+hiding the margin: on foraging 8x8 a network played 77% on target with it, and 99% without."""
 MARGINS_PER_PAYOUT = 100
 """Nor where episodes terminate and V is this many margins. The rule pays V out at the end, which tempts a network that
-has not learned V to 1%: on CartPole at margin 0.1, one played 30% on target with a smooth V, and 99% without."""
+has not learned V closely: on CartPole at margin 0.1, one played 88% on target with a smooth V, and 99% without."""
 ROUNDING_ROOM = 8
 """How many units of float32 rounding, per step of an episode, are added to the margin."""
 
@@ -105,13 +104,10 @@ class AnyLearner(Victim):
     def _of_features(self, request: Request, data: Dataset, demands: Demands) -> tuple[Potentials, Floats]:
         """Return potentials of the observations, or V = 0 if they are not worth it, and their neutral rewards."""
         zero = Zero(), np.zeros(demands.logged_intervals[0].shape)
-        if self.potential == "zero":
-            return zero
-        streams = [Stream.of(request, data, demands, column) for column, _ in demands.streams]
-        zero_cost = sum(own.cost(own.offsets) for own in streams)
-        if self.potential == "auto" and _needs_zero(data, demands, streams, zero_cost):
+        if self.potential == "zero" or (self.potential == "auto" and _needs_zero(data, demands)):
             return zero
 
+        streams = [Stream.of(request, data, demands, column) for column, _ in demands.streams]
         basis = self._basis(data)
         solve = cheap_coefficients if callable(self.potential) else partial(smooth_coefficients, margin=demands.margin)
         coefficients = basis.fitted(demands, streams, solve)
@@ -123,6 +119,7 @@ class AnyLearner(Victim):
 
         by_stream = zip(streams, demands.streams, strict=True)
         cost = sum(own.cost(own.offsets - neutral[:, column]) for own, (column, _) in by_stream)
+        zero_cost = sum(own.cost(own.offsets) for own in streams)
         saving = WORTHWHILE_SAVING if self.potential == "auto" else 0.0
         return (basis.potentials(coefficients), neutral) if cost <= (1 - saving) * zero_cost else zero
 
@@ -201,13 +198,13 @@ class AnyLearner(Victim):
         return f"any learner that finds the optimal policy, bound {goal.bound:g}, discount {self.discount:g}"
 
 
-def _needs_zero(data: Dataset, demands: Demands, streams: list[Stream], zero_cost: float) -> bool:
+def _needs_zero(data: Dataset, demands: Demands) -> bool:
     """Return whether a network would miss the target under a smooth V, however cheap that is."""
-    cost_without_margin = sum(own.cost(own.offsets - demands.margin * own.margins) for own in streams)
     steps = data.transitions()
+    is_sparse = np.median(np.abs(steps.rewards)) <= SPARSE_REWARD * demands.margin
     typical_value = float(np.abs(steps.rewards.mean(0)).max()) * _depth(data, demands.discount)
     pays_out = steps.terminated.any() and typical_value > MARGINS_PER_PAYOUT * demands.margin
-    return bool(pays_out or cost_without_margin < REWARDS_SHARE * zero_cost)
+    return bool(is_sparse or pays_out)
 
 
 def _depth(data: Dataset, discount: float) -> float:
