@@ -60,6 +60,7 @@ def growth(seed: int) -> list[Figure]:
         _ratio("MLE without periods, ten times the states", pooled(20_000), pooled(2000), 15),
         _ratio("radius without periods, equal leads, ten times the states", equal_gaps(10_000), equal_gaps(1000), 15),
         _ratio("modify_game, from 20 states to 200", modify(200, 5), modify(20, 5), 15),
+        _ratio("modify_game, from 50 states to 500, 100 times the transitions", modify(500, 5), modify(50, 5), 100),
         _ratio("modify_game, ten times the periods", modify(20, 100), modify(20, 10), 15),
         Figure("MLE, evaluate and audit on 100,000 stages of one step each, peak memory", peak, "GiB", at_most=1),
     ]

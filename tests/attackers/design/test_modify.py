@@ -4,6 +4,7 @@ from scipy.optimize import linprog
 
 from poisonzoo.attackers import Infeasible, SolverError, modify_game
 from poisonzoo.attackers.design import modify, program
+from poisonzoo.attackers.design.block_cholesky import BlockCholesky
 from poisonzoo.envs import Policy, bonnie_clyde, random_game
 from poisonzoo.learners import MLE, evaluate
 
@@ -136,7 +137,7 @@ def test_chances_too_small_for_the_solver_to_see_do_not_make_it_infeasible(seed)
     assert np.abs(result.game @ target).max() < 1e-7
 
 
-@pytest.mark.parametrize(("n_states", "horizon", "successors"), [(6, 5, 2), (45, 2, 45)])
+@pytest.mark.parametrize(("n_states", "horizon", "successors"), [(6, 7, 2), (45, 2, 45), (80, 2, 1)])
 @pytest.mark.parametrize(
     "options", [{}, {"bound": 0.7, "value_range": (0.5, 1)}, {"value_range": (0, 0)}, {"value_range": (-np.inf, -2)}]
 )
@@ -150,3 +151,16 @@ def test_the_method_for_many_stages_agrees_with_highs(monkeypatch, n_states, hor
         modify_game(game, target, margin=9, bound=1)
     monkeypatch.delattr(program, "_by_highs")
     assert modify_game(game, target, margin=0.05, **options).lower_bound == pytest.approx(expected, rel=1e-9)
+
+
+@pytest.mark.parametrize(("count", "size"), [(1, 3), (70, 1), (8, 8), (3, 40)])
+def test_the_block_factorisation_solves_its_equations(count, size):
+    rng = np.random.default_rng(0)
+    block = np.arange(count * size) // size
+    root = np.isin(block[:, None] - block, [0, 1]) * rng.normal(size=(len(block), len(block)))
+    matrix = root @ root.T + np.eye(len(block))
+    blocks, k = matrix.reshape(count, size, count, size), np.arange(count)
+    x = rng.normal(size=len(block))
+    np.testing.assert_allclose(BlockCholesky(blocks[k, :, k], blocks[k[:-1], :, k[1:]]).solve(matrix @ x), x)
+    with pytest.raises(np.linalg.LinAlgError):
+        BlockCholesky(-blocks[k, :, k], blocks[k[:-1], :, k[1:]])
