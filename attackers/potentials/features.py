@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...envs import Dataset
 from ...envs.progress import report
 from ...envs.values.arrays import Floats, Ints
-from ...learners.approximate.features import Features, RandomFeatures, is_categorical, user_features
+from ...learners.approximate.features import N_RANDOM_FEATURES, Features, RandomFeatures, is_categorical, user_features
 from ...learners.inputs.step_batch import StepBatch
 from ...learners.tabular.independent_states import ByObservation, DistinctRows
 from ..terms.potentials import Linear, Networks, Potentials, Table, Tables
@@ -21,6 +21,9 @@ from .stream import Stream
 FITTING_STEPS = 40_000
 """A potential is fitted to a sample of this many steps, which is over a hundred per feature. The rule covers them
 all."""
+NARROW_WIDTH = 8
+"""Wider observations get half the usual units. A wrapper reads all their weights at every step, and on simple_spread
+the other half saved only 4% of the cost."""
 WIDTHS = (0.3, 0.03, 0.003)
 """The widths over which the kinks are rounded, round by round, as shares of the mean cost per step."""
 ITERATIONS = 30
@@ -76,10 +79,14 @@ class Basis:
         """Return a constant, the standardised observation and random ReLU units. A log always gets the same ones."""
         steps = StepBatch.of(data)
         assert steps.observations is not None
-        features = [RandomFeatures.fit(own, agent) for agent, own in enumerate(steps.observations)]
-        as_potentials = _as_tables if all(map(is_categorical, steps.observations)) else _as_networks
-        if as_potentials is _as_networks and any(map(is_categorical, steps.observations)):
-            features = [RandomFeatures.fit(own.astype(float), agent) for agent, own in enumerate(steps.observations)]
+        observations = steps.observations
+        has_tables = all(map(is_categorical, observations))
+        if not has_tables:
+            observations = tuple(own.astype(float) if is_categorical(own) else own for own in observations)
+        is_wide = max(own.shape[1] for own in observations) > NARROW_WIDTH
+        n_units = N_RANDOM_FEATURES // 2 if is_wide else N_RANDOM_FEATURES
+        features = [RandomFeatures.fit(own, agent, n_units) for agent, own in enumerate(observations)]
+        as_potentials = _as_tables if has_tables else _as_networks
         return cls(steps, _sample(len(steps)), features, partial(as_potentials, features))
 
     @classmethod

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...envs.values.arrays import Bools, Floats, Ints
+from ...envs.values.arrays import Bools, Floats, Ints, locked
 from ...envs.values.ties import tie_signs
 from ...learners.inputs.step_batch import StepBatch
 from ..solvers.hinges import NOISE
@@ -15,6 +15,8 @@ from .demands import Demands
 
 MOST_REMEMBERED = 10_000
 """The intervals of this many pairs of a played and a wanted joint action are kept, which is a few megabytes."""
+
+_ONE_COVERED = locked(np.array([True]))
 
 Interval = tuple[float, float]
 
@@ -47,13 +49,16 @@ class TDRule:
             neutral = demands.neutral_rewards(steps, self.potentials)
             rewards = demands.rewards(steps, neutral, *demands.intervals(steps.actions, wanted))
             may_pass_bound = self.bound < math.inf
-        covered: Bools = np.array([True]).repeat(len(wanted))
-        if self._has_omissions:
-            np.any(wanted >= 0, axis=1, out=covered)
+        covered = self._covered(wanted)
         if not may_pass_bound:
             return rewards, covered
         cut = np.where(rewards == steps.rewards, rewards, rewards.clip(-self.bound, self.bound))
         return cut, covered & (np.abs(cut - rewards) <= NOISE * demands.margin).all(1)
+
+    def _covered(self, wanted: Ints) -> Bools:
+        if self._has_omissions:
+            return np.asarray((wanted >= 0).any(1))
+        return _ONE_COVERED if len(wanted) == 1 else np.ones(len(wanted), bool)
 
     @cached_property
     def _has_omissions(self) -> bool:

@@ -110,12 +110,15 @@ class RandomFeatures:
     """(k,): how much each feature varied before whitening. The smooth ones varied most."""
 
     @classmethod
-    def fit(cls, observations: NDArray[Any], seed: int | np.random.Generator | None = 0) -> Self:
+    def fit(
+        cls, observations: NDArray[Any], seed: int | np.random.Generator | None = 0, n_units: int = N_RANDOM_FEATURES
+    ) -> Self:
         """Return the features for one agent.
 
         Args:
             observations: What the agent saw in the log, (T, d).
             seed: For the random units, and for the sample that they are whitened on.
+            n_units: How many random units there are.
         """
         rng = np.random.default_rng(seed)
         encoder = Encoder.fit(observations, rng)
@@ -123,8 +126,8 @@ class RandomFeatures:
             observations = observations[rng.choice(len(observations), FITTING_ROWS, replace=False)]
         inputs = encoder(observations)
         typical_norm = math.sqrt(np.square(inputs).sum(1).mean()) or 1.0
-        weights = rng.normal(size=(encoder.width, N_RANDOM_FEATURES)) / typical_norm
-        biases = rng.normal(scale=BIAS_SPREAD, size=N_RANDOM_FEATURES)
+        weights = rng.normal(size=(encoder.width, n_units)) / typical_norm
+        biases = rng.normal(scale=BIAS_SPREAD, size=n_units)
         raw = _raw_features(inputs, weights, biases)[:, 1:]
         mean = raw.mean(0)
         raw -= mean
