@@ -66,10 +66,12 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_
 
 def _round(optimiser: LBFGS, lagrangian: Lagrangian, clock: Clock) -> tuple[int, float]:
     """Step until the gains settle, and return the number of steps and the next round's factor on the smoothing."""
-    most_batches = tuning.MOST_CYCLIC_BATCHES if lagrangian.problem.bellman.cyclic else tuning.MOST_BATCHES
+    cyclic = lagrangian.problem.bellman.cyclic
+    most_batches = tuning.MOST_CYCLIC_BATCHES if cyclic else tuning.MOST_BATCHES
+    settled_gain = tuning.CYCLIC_SETTLED_GAIN if cyclic else tuning.SETTLED_GAIN
     for batches in range(1, most_batches + 1):
         gain = optimiser.advance(tuning.STEPS_PER_BATCH, lambda: clock.left)
-        if gain <= tuning.SETTLED_GAIN * lagrangian.distance_moved():
+        if gain <= settled_gain * lagrangian.distance_moved():
             was_quick = batches <= most_batches / 2
             return batches * tuning.STEPS_PER_BATCH, tuning.SHARPENING if was_quick else 1.0
     return most_batches * tuning.STEPS_PER_BATCH, tuning.SMOOTHING_GROWTH
@@ -93,7 +95,7 @@ class _Schedule:
 
     @property
     def check_is_due(self) -> bool:
-        if self.rounds in (tuning.EARLY_CHECK, tuning.FIRST_CHECK, tuning.MOST_ROUNDS):
+        if self.rounds in (*tuning.EARLY_CHECKS, tuning.FIRST_CHECK, tuning.MOST_ROUNDS):
             return True
         return self.rounds > tuning.FIRST_CHECK and self.steps >= self.steps_at_next_check
 

@@ -72,6 +72,11 @@ class Shape:
         """The most work that "auto" spends to close a gap that is already small."""
         return min(max(tuning.WHOLE_WORK, tuning.QUICK_WORK_PER_SIZE * self.size), tuning.QUICK_WORK)
 
+    @property
+    def may_reduce_quickly(self) -> bool:
+        """Whether a reduced programme has a chance to need no more than that."""
+        return self.whole_work <= tuning.BEST_REDUCTION * self.quick_work
+
 
 def choose_route(method: str, shape: Shape) -> Route:
     """Return the route for one of the `METHODS`."""

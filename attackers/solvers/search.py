@@ -76,14 +76,15 @@ def _solve(
 def _solve_large(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, route: Route, shape: Shape) -> None:
     if route is Route.SMALL_DUAL and incumbent.gap > tuning.EXACT_GAP:
         solve_small_dual(incumbent, clock)
-    _descend(incumbent, feasibility, clock, tuning.EARLY_GAP if route is Route.DESCENT else tuning.EARLY_GAP_TO_REDUCE)
+    may_reduce = route is Route.DESCENT_THEN_PROGRAMME or (route is not Route.DESCENT and shape.may_reduce_quickly)
+    _descend(incumbent, feasibility, clock, tuning.EARLY_GAP_TO_REDUCE if may_reduce else tuning.EARLY_GAP)
     if route is Route.DESCENT or incumbent.best is None:
         return
     is_close = incumbent.gap <= tuning.WIDE_GAP
     most_work = np.inf
     if route is not Route.DESCENT_THEN_PROGRAMME:
         most_work = shape.quick_work if is_close else tuning.RESCUE_WORK
-        if is_close and shape.whole_work > tuning.BEST_REDUCTION * most_work:
+        if is_close and not may_reduce:
             return
     _solve(incumbent, feasibility, clock, incumbent.best if is_close else None, most_work)
 

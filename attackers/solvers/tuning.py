@@ -96,9 +96,11 @@ STEPS_PER_BATCH = 10
 MOST_BATCHES = 2
 MOST_CYCLIC_BATCHES = 4
 """Per round. Short rounds lower the cost fastest, but without periods there are three times the unknowns."""
-SETTLED_GAIN = 0.1
-"""A round is done once a batch gains less than this share of how far the multipliers have moved."""
-EARLY_CHECK = 2
+SETTLED_GAIN = 1.0
+CYCLIC_SETTLED_GAIN = 0.1
+"""A round is done once a batch gains less than this times how far the multipliers have moved. With periods, 0.1 took
+a third more steps on "compact" M. Without, 1 left the bound of a small "logs" pooled-maze useless."""
+EARLY_CHECKS = (2, 4)
 EARLY_GAP = 0.005
 EARLY_GAP_TO_REDUCE = 0.0025
 """After 2 rounds "compact" WIDE is within 0.21%, which is enough to reduce its programme. L's 0.34% is not."""
