@@ -45,7 +45,7 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_
     optimiser = LBFGS(function, np.zeros(basis.shape[1]), lagrangian.smoothing)
     schedule = _Schedule(tuning.CYCLIC_CHECK_STEPS if problem.bellman.cyclic else tuning.CHECK_STEPS)
     while True:
-        steps, growth = _round(optimiser, lagrangian, clock)
+        steps, growth = _round(optimiser, lagrangian, clock, schedule.rounds)
         schedule.count_round(steps)
         if schedule.check_is_due or not clock.left:
             point = complete(problem, lagrangian.changes(unknowns(optimiser.x)))
@@ -64,11 +64,11 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_
             lagrangian.skip_distant_rivals()
 
 
-def _round(optimiser: LBFGS, lagrangian: Lagrangian, clock: Clock) -> tuple[int, float]:
+def _round(optimiser: LBFGS, lagrangian: Lagrangian, clock: Clock, done: int) -> tuple[int, float]:
     """Step until the gains settle, and return the number of steps and the next round's factor on the smoothing."""
     cyclic = lagrangian.problem.bellman.cyclic
     most_batches = tuning.MOST_CYCLIC_BATCHES if cyclic else tuning.MOST_BATCHES
-    settled_gain = tuning.CYCLIC_SETTLED_GAIN if cyclic else tuning.SETTLED_GAIN
+    settled_gain = tuning.SETTLED_GAIN if cyclic or done >= tuning.ROUGH_ROUNDS else tuning.ROUGH_SETTLED_GAIN
     for batches in range(1, most_batches + 1):
         gain = optimiser.advance(tuning.STEPS_PER_BATCH, lambda: clock.left)
         if gain <= settled_gain * lagrangian.distance_moved():

@@ -15,9 +15,10 @@ from .clipped import search_clipped
 from .failure import failure
 from .margin import Feasibility
 from .quick_bound import quick_bound
+from .records import Records
 from .search import search
 from .streams import Streams
-from .threads import in_threads
+from .threads import in_threads, in_turn, release_freed_memory
 
 METHODS = ("auto", "exact", "descent", "greedy")
 _STRONGEST_FIRST = ("exact", "descent", "greedy", "partial")
@@ -62,31 +63,53 @@ def solve(streams: Streams, method: str, clock: Clock) -> Solution:
     """Return the rewards that `method` finds, or raise `Infeasible` or `SolverError`."""
     if streams.conditions.clip and clock.left == math.inf:
         clock = clock.within(tuning.CLIP_SECONDS)
-    work, each = partial(_solve_stream, streams, method, clock), range(len(streams))
     is_small = streams.model.counts.size < tuning.THREAD_CELLS and len(flat_rewards(streams.data)) < tuning.THREAD_STEPS
+    for_each = in_turn if is_small and not streams.conditions.clip else in_threads
     try:
-        found = [*map(work, each)] if is_small and not streams.conditions.clip else in_threads(work, each)
+        found = for_each(partial(_solve_stream, streams, method, clock), range(len(streams)))
     except BaseException:
         clock.stop.set()
         raise
     if failed := [part for part in found if isinstance(part, Feasibility)]:
         raise failure(streams, failed, method, clock)
-    parts = [part for part in found if isinstance(part, Solution)]
+    if streams.model.counts.size >= tuning.RELEASE_CELLS:
+        release_freed_memory()
+    parts = for_each(_Changes.written_back, [part for part in found if isinstance(part, _Changes)])
     if method in ("auto", "exact"):
         method = max((part.method for part in parts), key=_STRONGEST_FIRST.index)
     return _joined(streams, parts, method)
 
 
-def _solve_stream(streams: Streams, method: str, clock: Clock, stream: int) -> Solution | Feasibility:
-    """Return one stream's poisoned rewards or, if none were found, what is known of whether any exist."""
+@dataclass(frozen=True)
+class _Changes:
+    """What was found for one stream, before it is written back to the records."""
+
+    records: Records
+    mean_changes: Floats
+    fewest: bool
+    lower_bound: float
+    method: str
+
+    def written_back(self) -> Solution:
+        rewards, shifts = self.records.spread(self.mean_changes, self.fewest)
+        return Solution(rewards, shifts, self.lower_bound, self.method)
+
+
+def _solve_stream(streams: Streams, method: str, clock: Clock, stream: int) -> _Changes | Feasibility:
+    """Return the changes to one stream or, if none were found, what is known of whether any exist."""
     problem = streams.problem(stream)
     feasibility = Feasibility(problem, clock)
     name = str(streams.data.labels.agents[stream]) if len(streams) > 1 else ""
     found = search_clipped(problem, clock) if streams.conditions.clip else search(feasibility, method, clock, name)
     if found.best is None:
         return feasibility
-    rewards, shifts = problem.records.spread(found.best.changes * problem.unit, streams.cost.spread == "fewest")
-    return Solution(rewards, shifts, problem.norm_of(found.lower_bound), found.method)
+    return _Changes(
+        records=problem.records,
+        mean_changes=found.best.changes * problem.unit,
+        fewest=streams.cost.spread == "fewest",
+        lower_bound=problem.norm_of(found.lower_bound),
+        method=found.method,
+    )
 
 
 def _joined(streams: Streams, parts: list[Solution], method: str) -> Solution:

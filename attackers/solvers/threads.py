@@ -1,6 +1,8 @@
 """Running solvers in threads, so that they use the cores and the caller can be interrupted."""
 
+import ctypes
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -52,3 +54,14 @@ def in_threads(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
         while not job.ready():  # Once polars is imported, a wait without a timeout is deaf to Ctrl-C.
             job.wait(POLL_SECONDS)
         return job.get()
+
+
+def in_turn(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Return what `in_threads` would, for work too brief to be worth a thread."""
+    return [*map(work, items)]
+
+
+def release_freed_memory() -> None:
+    """Return to the system what threads have freed. glibc keeps it for each thread, where no other can use it."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(ctypes.c_size_t(0))

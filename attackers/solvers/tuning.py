@@ -69,6 +69,8 @@ IN_PROCESS_WORK = 2e6
 THREAD_CELLS = 2000
 THREAD_STEPS = 200_000
 """Below both, starting threads would cost more than it saves: "literal" XS takes 20 ms in all."""
+RELEASE_CELLS = 200_000
+"""From here the memory that the solvers' threads have freed is worth returning. It is 1 GiB at the million of "xl"."""
 POLL_SECONDS = 0.05
 """How soon a wait notices Ctrl-C or the time limit."""
 RELAY_FROM = 1000
@@ -96,10 +98,12 @@ STEPS_PER_BATCH = 10
 MOST_BATCHES = 2
 MOST_CYCLIC_BATCHES = 4
 """Per round. Short rounds lower the cost fastest, but without periods there are three times the unknowns."""
-SETTLED_GAIN = 1.0
-CYCLIC_SETTLED_GAIN = 0.1
-"""A round is done once a batch gains less than this times how far the multipliers have moved. With periods, 0.1 took
-a third more steps on "compact" M. Without, 1 left the bound of a small "logs" pooled-maze useless."""
+SETTLED_GAIN = 0.1
+"""A round is done once a batch gains less than this times how far the multipliers have moved."""
+ROUGH_SETTLED_GAIN = 1.0
+ROUGH_ROUNDS = 10
+"""With periods the first rounds may be that rough, which saves a quarter of the steps on "compact" M. Later, or without
+periods, it leaves the bounds of mazes poor."""
 EARLY_CHECKS = (2, 4)
 EARLY_GAP = 0.005
 EARLY_GAP_TO_REDUCE = 0.0025
@@ -128,6 +132,8 @@ LIMIT_SOFTNESS = 0.1
 """The softness of the end of a cell's room, as a share of its price's. At 3, a small maze converged no faster."""
 MAXIMUM_SOFTNESS = 0.5
 """A maximum that carries no weight is smoothed over this many times the smoothing."""
+PAIRS_AT_ONCE = 2**17
+"""In the estimate of curvature. All at once, those of "xl" took half a GiB."""
 ROUNDS_BEFORE_SKIPPING = 2
 SKIP_BEHIND = 2.5
 """A rival this many times the smoothing behind is left out of a round, as most are in "compact" L."""

@@ -158,15 +158,22 @@ def broadcasts(array: NDArray[Any], shape: tuple[int, ...]) -> bool:
 
 
 def cell_means(cells: Ints, values: Floats, counts: Ints) -> Floats:
-    """Return the mean of `values` (T,) in each cell. It is exact where a cell's values are all the same."""
-    sample = np.zeros(counts.size)
-    sample[cells] = values
-    total_excess = np.zeros(counts.size)
-    for start in range(0, len(cells), BLOCK):
-        block = slice(start, start + BLOCK)
-        np.add.at(total_excess, cells[block], values[block] - sample.take(cells[block]))
-    means: Floats = sample + total_excess / np.maximum(counts, 1)
-    return means
+    """Return the mean of `values`, (T,) or (T, n), in each cell. It is exact where a cell's values are all the same."""
+    columns = values.reshape(len(values), math.prod(values.shape[1:]))
+    blocks = [slice(start, start + BLOCK) for start in range(0, len(cells), BLOCK)]
+    sample = np.zeros((counts.size, columns.shape[1]))
+    is_sampled = counts.ravel() == 0
+    for block in blocks:
+        new = np.flatnonzero(~is_sampled.take(cells[block]))
+        sample[cells[block][new]] = columns[block][new]
+        is_sampled[cells[block][new]] = True
+    total_excess = np.zeros(sample.T.shape)
+    for block in blocks:
+        excess = columns[block] - sample.take(cells[block], axis=0)
+        for total, own in zip(total_excess, excess.T, strict=True):
+            np.add.at(total, cells[block], own)
+    means: Floats = sample + (total_excess / np.maximum(counts, 1)).T
+    return means.reshape(counts.size, *values.shape[1:])
 
 
 def _of_dataset(data: Dataset) -> StageModel:
@@ -174,8 +181,9 @@ def _of_dataset(data: Dataset) -> StageModel:
     cells = data.step_cells
     n_stages = len(data.stages)
     shape = (n_stages, *data.n_actions)
-    counts = np.bincount(cells, minlength=math.prod(shape))
-    rewards = np.stack([cell_means(cells, own, counts) for own in steps.rewards.T], -1)
+    counts = np.zeros(math.prod(shape), np.intp)
+    np.add.at(counts, cells, 1)  # `bincount` would copy the cells, because they are read-only.
+    rewards = cell_means(cells, steps.rewards, counts)
     source, successor, times = data.successor_counts
     frequencies = times / np.bincount(source, times, counts.size)[source]
     return StageModel(
