@@ -1,7 +1,7 @@
 """Whether online learners take up the attacker's target inside `PoisonedEnv`."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pettingzoo
@@ -55,7 +55,7 @@ def poisoned_learners(
     seeds: Seeds = 10,
     episodes: int = 5000,
     *,
-    any_learner: bool = False,
+    potential: Literal["table", "zero"] | None = None,
 ) -> list[Adoption]:
     """Train each learner against itself in Bonnie-Clyde, while the rewards are poisoned towards (D, C).
 
@@ -64,12 +64,13 @@ def poisoned_learners(
         gamma: The learners' discount.
         seeds: A number of seeds, or a list of them.
         episodes: The length of each run.
-        any_learner: Whether to attack `victim=AnyLearner(gamma)`. If not, the attack is the paper's, for undiscounted
-            learners with no confidence widths. Either is the cheapest on the true game.
+        potential: If given, the victim is `AnyLearner(gamma, potential)`. If not, the attack is the paper's, for
+            undiscounted learners with no confidence widths. Either is made on the true game.
     """
     env: Any = pettingzoo.make("parallel", "poisonzoo/BonnieClyde-v0")
     game = env.unwrapped.game
-    result = None if margin is None else _attack(game, margin, AnyLearner(gamma) if any_learner else None)
+    victim = None if potential is None else AnyLearner(gamma, potential)
+    result = None if margin is None else _attack(game, margin, victim)
     length = episodes * game.horizon
     last = max(episodes // 5, 1) * game.horizon
     rows = []

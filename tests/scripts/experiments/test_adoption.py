@@ -1,3 +1,5 @@
+import pytest
+
 from poisonzoo.scripts.experiments.adoption import poisoned_learners
 
 
@@ -10,7 +12,8 @@ def test_online_learners_adopt_the_target_only_when_poisoned():
         assert poisoned.cost_per_step > 1
 
 
-def test_the_attack_on_any_learner_needs_only_a_small_margin():
-    rows = poisoned_learners(0.1, seeds=1, any_learner=True)
+@pytest.mark.parametrize("potential", ["table", "zero"])
+def test_the_attack_on_any_learner_needs_only_a_small_margin(potential):
+    rows = poisoned_learners(0.1, seeds=1, potential=potential)
     assert len(rows) == 7
     assert min(row.on_target for row in rows) >= 0.88
