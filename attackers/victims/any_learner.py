@@ -37,8 +37,8 @@ COVERED_VISITS = 5
 """With this many visits per state and action on average, a table has enough data not to overfit."""
 WORTHWHILE_SAVING = 0.2
 """V = 0 is the easiest for a network to learn, so "auto" takes a smooth V only if that saves this share of the cost."""
-SPARSE_REWARD = 0.1
-"""Nor does it where most rewards are within this share of the margin of 0, as sparse ones are. A smooth V then saves by
+SMALL_REWARD = 1 / 3
+"""Nor does it where most rewards are below this share of the margin, as sparse ones are. A smooth V then saves by
 hiding the margin: on foraging 8x8 a network played 77% on target with it, and 99% without."""
 MARGINS_PER_PAYOUT = 100
 """Nor where episodes terminate and V is this many margins. The rule pays V out at the end, which tempts a network that
@@ -201,10 +201,10 @@ class AnyLearner(Victim):
 def _needs_zero(data: Dataset, demands: Demands) -> bool:
     """Return whether a network would miss the target under a smooth V, however cheap that is."""
     steps = data.transitions()
-    is_sparse = np.median(np.abs(steps.rewards)) <= SPARSE_REWARD * demands.margin
+    hides_margin = np.median(np.abs(steps.rewards)) < SMALL_REWARD * demands.margin
     typical_value = float(np.abs(steps.rewards.mean(0)).max()) * _depth(data, demands.discount)
     pays_out = steps.terminated.any() and typical_value > MARGINS_PER_PAYOUT * demands.margin
-    return bool(is_sparse or pays_out)
+    return bool(hides_margin or pays_out)
 
 
 def _depth(data: Dataset, discount: float) -> float:

@@ -43,7 +43,7 @@ def train(configure: Any, data: Dataset, updates: int, seed: int) -> Observation
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--margin", type=float, nargs="+", default=[1.0, 5.0])
+    parser.add_argument("--margin", type=float, nargs="+", default=[0.1, 1.0, 5.0])
     parser.add_argument("--updates", type=int, default=2000)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
@@ -55,7 +55,9 @@ def main() -> None:
     logs = {"no attack": data}
     for margin in arguments.margin:
         result = attack(data, LEAN, victim=AnyLearner(DISCOUNT), margin=margin)
-        logs[f"margin {margin:g}, cost {result.cost / data.n_steps:.2f} per step"] = result.data
+        logs[f"margin {margin:g}, {result.method} potential, cost {result.cost / data.n_steps:.2f} per step"] = (
+            result.data
+        )
     for algorithm, configure in ALGORITHMS.items():
         for name, log in logs.items():
             policy = train(configure, log, arguments.updates, arguments.seed)

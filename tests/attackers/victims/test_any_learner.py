@@ -220,3 +220,10 @@ def test_masks_and_agents_without_a_target():
 def test_bad_input_is_named(change, message):
     with pytest.raises(ValueError, match=message):
         attack(**{"data": vector_log(), "target": (0, 0), "victim": AnyLearner(0.9)} | change)
+
+
+@pytest.mark.parametrize("margin", [0.001, 0.1, 10])
+def test_auto_takes_no_potential_on_sparse_rewards(margin):
+    data = vector_log()
+    sparse = data.with_rewards(np.repeat(data.transitions().terminated[:, None], 2, 1).astype(float))
+    assert attack(sparse, FOLLOW_SIGN, victim=AnyLearner(0.9), margin=margin).method == "zero"
