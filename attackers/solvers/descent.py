@@ -16,6 +16,7 @@ from ...envs.values.arrays import Floats
 from ..terms.clock import Clock
 from . import tuning
 from .backward import complete
+from .bellman import Bellman
 from .coordinates import directions
 from .dual_bound import dual_bound
 from .incumbent import Incumbent
@@ -43,13 +44,15 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_
         return value, gradient @ basis
 
     optimiser = LBFGS(function, np.zeros(basis.shape[1]), lagrangian.smoothing)
-    schedule = _Schedule(tuning.CYCLIC_CHECK_STEPS if problem.bellman.cyclic else tuning.CHECK_STEPS)
+    schedule = _Schedule(_steps_per_check(problem.bellman))
     while True:
         steps, growth = _round(optimiser, lagrangian, clock, schedule.rounds)
         schedule.count_round(steps)
         if schedule.check_is_due or not clock.left:
             point = complete(problem, lagrangian.changes(unknowns(optimiser.x)))
             incumbent.offer(feasibility.rescued(point) if problem.separable else point)
+            if incumbent.best is start and not problem.bellman.cyclic:  # Probably only the bound is lacking.
+                growth = tuning.GROWTH_FOR_THE_BOUND
             incumbent.prove(dual_bound(problem, lagrangian.multipliers()))
             incumbent.report("descending")
             schedule.note_check(incumbent.gap)
@@ -77,11 +80,18 @@ def _round(optimiser: LBFGS, lagrangian: Lagrangian, clock: Clock, done: int) ->
     return most_batches * tuning.STEPS_PER_BATCH, tuning.SMOOTHING_GROWTH
 
 
+def _steps_per_check(bellman: Bellman) -> float:
+    """Return how many steps take about as long as finding the exact cost and the bound."""
+    if bellman.cyclic:
+        return tuning.CYCLIC_CHECK_STEPS
+    return tuning.CHECK_STEPS + tuning.CHECK_SIZE_PER_PERIOD * bellman.horizon / bellman.size
+
+
 @dataclass
 class _Schedule:
     """When descent checks its gap, and when it stops."""
 
-    least_steps_between_checks: int
+    least_steps_between_checks: float
     rounds: int = 0
     steps: int = 0
     steps_at_next_check: float = 0.0

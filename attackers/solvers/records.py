@@ -37,11 +37,13 @@ def sums_before(values: Floats, segment: Ints) -> Floats:
     """Return the sum of the earlier `values` within each run of equal, sorted `segment` numbers."""
     if not len(values):
         return values
-    starts = np.flatnonzero(np.diff(segment, prepend=-1))
+    opens = np.ones(len(values), bool)
+    opens[1:] = segment[1:] != segment[:-1]
+    starts = opens.nonzero()[0]
     steps = values.copy()
     steps[starts[1:]] -= np.add.reduceat(values, starts)[:-1]  # Keeps the running sum, and so its rounding, small.
     running = steps.cumsum() - values
-    before: Floats = running - np.repeat(running[starts], np.diff(starts, append=len(values)))
+    before: Floats = running - running[starts][opens.cumsum() - 1]
     return before
 
 

@@ -114,12 +114,17 @@ CHECK_SPACING = 1.15
 CHECK_STEPS = 30
 CYCLIC_CHECK_STEPS = 80
 """The steps grow by that factor between checks, and by at least this many, which take about as long as a check."""
+CHECK_SIZE_PER_PERIOD = 10_000
+"""A check also loops over the periods in Python, each of which takes as long as a step on a problem of this size."""
 FIRST_SMOOTHING = 0.1
 """On a small "logs" very-thin, 0.3 left twice the gap after 16 rounds."""
 LEAST_SMOOTHING = 0.003
 SHARPENING = 0.75
 SMOOTHING_GROWTH = 1.5
 """Per round. The bound of "logs" maze is useless until the smoothing has grown about a hundredfold."""
+GROWTH_FOR_THE_BOUND = 4
+"""After a check that still finds the start best. It saves a fifth of the steps on "logs" long, but adds a third on
+random games without periods."""
 DOUBLING_VIOLATION = 2.0
 """A large multiplier doubles in a round if its constraint is missed by this many times the smoothing."""
 FREE_SHARE = 0.1
