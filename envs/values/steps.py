@@ -83,12 +83,13 @@ def counted_successors(
         following = stage_of_state[steps.next_states]
         leads_on = steps.terminated | (steps.next_states >= 0)
     following[steps.terminated] = end
-    keys = cells[leads_on]
+    fits_32_bits = (int(cells.max()) + 1) * (end + 1) <= np.iinfo(np.int32).max  # Those sort in half the time.
+    keys = cells.astype(np.int32 if fits_32_bits else np.intp, copy=False)[leads_on]
     keys *= end + 1
     keys += following[leads_on]
     keys.sort()
     starts = np.flatnonzero(np.concatenate([[len(keys) > 0], keys[1:] != keys[:-1]]))
-    sources, successors = np.divmod(keys[starts], end + 1)
+    sources, successors = np.divmod(keys[starts].astype(np.intp), end + 1)
     return locked(sources), locked(successors), locked(np.diff(starts, append=len(keys)))
 
 
