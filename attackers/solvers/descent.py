@@ -47,6 +47,8 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_
     schedule = _Schedule(_steps_per_check(problem.bellman))
     while True:
         steps, growth = _round(optimiser, lagrangian, clock, schedule.rounds)
+        if lagrangian.has_diverged:
+            return
         schedule.count_round(steps)
         if schedule.check_is_due or not clock.left:
             point = complete(problem, lagrangian.changes(unknowns(optimiser.x)))
@@ -59,7 +61,7 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_
             enough = schedule.good_enough(problem.bellman.size, early_gap)
             if incumbent.gap <= enough or schedule.gives_up or not clock.left:
                 return
-        smoothing = max(growth * lagrangian.smoothing, tuning.LEAST_SMOOTHING)
+        smoothing = min(max(growth * lagrangian.smoothing, tuning.LEAST_SMOOTHING), tuning.MOST_SMOOTHING)
         optimiser.flatten(smoothing / lagrangian.smoothing)
         lagrangian.update(smoothing)
         optimiser.refresh()
@@ -68,10 +70,14 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_
 
 
 def _round(optimiser: LBFGS, lagrangian: Lagrangian, clock: Clock, done: int) -> tuple[int, float]:
-    """Step until the gains settle, and return the number of steps and the next round's factor on the smoothing."""
-    cyclic = lagrangian.problem.bellman.cyclic
-    most_batches = tuning.MOST_CYCLIC_BATCHES if cyclic else tuning.MOST_BATCHES
-    settled_gain = tuning.SETTLED_GAIN if cyclic or done >= tuning.ROUGH_ROUNDS else tuning.ROUGH_SETTLED_GAIN
+    """After `done` rounds, step until the gains settle. Return the steps taken and a factor for the smoothing."""
+    bellman = lagrangian.problem.bellman
+    if bellman.cyclic:
+        most_batches = tuning.MOST_CYCLIC_BATCHES
+        settled_gain = min(tuning.SETTLED_GAIN, tuning.CYCLIC_SETTLED_GAIN * (1 - bellman.discount))
+    else:
+        most_batches = tuning.MOST_BATCHES
+        settled_gain = tuning.ROUGH_SETTLED_GAIN if done < tuning.ROUGH_ROUNDS else tuning.SETTLED_GAIN
     for batches in range(1, most_batches + 1):
         gain = optimiser.advance(tuning.STEPS_PER_BATCH, lambda: clock.left)
         if gain <= settled_gain * lagrangian.distance_moved():
@@ -96,7 +102,7 @@ class _Schedule:
     steps: int = 0
     steps_at_next_check: float = 0.0
     last_progress: int = 0
-    """The last round in which the gap fell by enough."""
+    """The steps that had been taken when the gap last fell by enough."""
     gap_at_last_progress: float = math.inf
 
     def count_round(self, steps: int) -> None:
@@ -112,7 +118,7 @@ class _Schedule:
     def note_check(self, gap: float) -> None:
         self.steps_at_next_check = max(self.steps * tuning.CHECK_SPACING, self.steps + self.least_steps_between_checks)
         if gap <= (1 - tuning.LEAST_PROGRESS) * self.gap_at_last_progress:
-            self.last_progress = self.rounds
+            self.last_progress = self.steps
             self.gap_at_last_progress = gap
 
     def good_enough(self, size: int, early_gap: float) -> float:
@@ -124,4 +130,4 @@ class _Schedule:
 
     @property
     def gives_up(self) -> bool:
-        return self.rounds >= min(self.last_progress + tuning.STALLED_ROUNDS, tuning.MOST_ROUNDS)
+        return self.rounds >= tuning.MOST_ROUNDS or self.steps >= self.last_progress + tuning.STALLED_STEPS

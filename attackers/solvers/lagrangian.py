@@ -92,6 +92,11 @@ class Lagrangian:
         v_gradient = weights[self._v] - self.feeds.per_v(self.feeds.found) if self.feeds else np.zeros(0)
         return cost, np.concatenate([self._costs.found + pull, v_gradient])
 
+    @property
+    def has_diverged(self) -> bool:
+        """Whether the multipliers of the last call are too large to go on with."""
+        return not self._weights.max() < tuning.DIVERGED_WEIGHT
+
     def distance_moved(self) -> float:
         """Return how far the last multipliers are from their centres, in the units of the Lagrangian's value."""
         groups, costs = self._groups, self._costs

@@ -91,15 +91,17 @@ DESCENT_GAPS = ((0, 0.005), (10, 0.01), (20, 0.02), (40, 0.04))
 LONG_EFFORT = 3e8
 """After this many steps times size, about 15 s, the last of those gaps will do. "logs" very-thin gets there."""
 MOST_ROUNDS = 100
-STALLED_ROUNDS = 30
+STALLED_STEPS = 1500
 LEAST_PROGRESS = 0.1
-"""Descent gives up if so many rounds have not closed this share of its gap."""
+"""Descent gives up if so many steps have not closed this share of its gap."""
 STEPS_PER_BATCH = 10
 MOST_BATCHES = 2
 MOST_CYCLIC_BATCHES = 4
 """Per round. Short rounds lower the cost fastest, but without periods there are three times the unknowns."""
 SETTLED_GAIN = 0.1
 """A round is done once a batch gains less than this times how far the multipliers have moved."""
+CYCLIC_SETTLED_GAIN = 10
+"""Times 1 - discount, where that is less, because errors add up along the chain. It matters from about 0.995 on."""
 ROUGH_SETTLED_GAIN = 1.0
 ROUGH_ROUNDS = 10
 """With periods the first rounds may be that rough, which saves a quarter of the steps on "compact" M. Later, or without
@@ -119,6 +121,7 @@ CHECK_SIZE_PER_PERIOD = 10_000
 FIRST_SMOOTHING = 0.1
 """On a small "logs" very-thin, 0.3 left twice the gap after 16 rounds."""
 LEAST_SMOOTHING = 0.003
+MOST_SMOOTHING = 1000
 SHARPENING = 0.75
 SMOOTHING_GROWTH = 1.5
 """Per round. The bound of "logs" maze is useless until the smoothing has grown about a hundredfold."""
@@ -127,6 +130,8 @@ GROWTH_FOR_THE_BOUND = 4
 random games without periods."""
 DOUBLING_VIOLATION = 2.0
 """A large multiplier doubles in a round if its constraint is missed by this many times the smoothing."""
+DIVERGED_WEIGHT = 1e20
+"""Multipliers that grow by factors can run away. No optimum has a weight near this, and nothing has overflowed yet."""
 FREE_SHARE = 0.1
 """Of the moved mass. On pooled logs with a few free stages, 0 took a quarter more steps, and 0.5 was no better."""
 SHARED_SOFTNESS = 5

@@ -75,6 +75,14 @@ def test_descent_copes_with_balls_that_hold_every_transition():
     assert descent.gap <= 0.02
 
 
+def test_a_descent_that_diverges_keeps_its_start(monkeypatch):
+    converged = attacked(SHAPES["pooled with free states"], method="descent")
+    monkeypatch.setattr(tuning, "DIVERGED_WEIGHT", 0)
+    stopped = attacked(SHAPES["pooled with free states"], method="descent")
+    assert stopped.certificate.holds
+    assert stopped.lower_bound < converged.lower_bound <= converged.cost < stopped.cost
+
+
 @pytest.mark.parametrize("options", [{}, {"bound": 1.1}])
 @pytest.mark.parametrize("shape", [LogShape(4, 6, (3, 3), 600), SHAPES["pooled"]])
 def test_the_small_dual_alone_gives_the_optimum(shape, options, monkeypatch):
