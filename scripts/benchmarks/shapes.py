@@ -89,12 +89,17 @@ TUNED = {
     "l2": LogShape(10, 400, (5, 5), 150_000, norm=2),
 }
 """The solvers' constants were set on these, and on smaller copies of them."""
-UNTUNED = {
+ALSO_TUNED = {
     "three agents": LogShape(30, 200, (2, 3, 2), 10_000),
     "long team": LogShape(300, 20, (3, 3), 2000, tie="team"),
     "pooled l2": LogShape(50, 3000, (3,), 3000, discount=0.95, norm=2),
-    "wide balls": LogShape(20, 300, (3, 3), 20_000, transition_width=0.5),
     "maze of two": LogShape(40, 225, (2, 2), 6000, maze=True, concept="nash"),
+}
+"""These had a say in some of them."""
+UNTUNED = {
+    "wide balls": LogShape(20, 300, (3, 3), 20_000, transition_width=0.5),
+    "pooled and thin": LogShape(30, 4000, (3,), 1500, discount=0.98),
+    "thin maze": LogShape(30, 900, (4,), 8000, maze=True, transition_width=0.1),
     "long and tight": LogShape(500, 20, (3,), 1000, transition_width=0, tight=True),
     "pooled and tight": LogShape(50, 1000, (4,), 2000, discount=0.99, transition_width=0, tight=True),
 }
@@ -138,17 +143,20 @@ def tuned_logs(seed: int) -> list[Figure]:
 
 
 def untuned_logs(seed: int) -> list[Figure]:
-    """The same on shapes that the solvers were not tuned to."""
-    return _figures(UNTUNED, seed)
+    """The same on further shapes, to the last five of which the solvers were not tuned."""
+    return _figures(ALSO_TUNED | UNTUNED, seed)
 
 
 def growth(seed: int) -> list[Figure]:
     """The default attack's time for ten times the periods, or ten times the states and episodes."""
     long, thin, pooled, team = (TUNED[name] for name in ("long", "thin", "pooled", "team"))
+    large_pooled = replace(pooled, n_states=20_000, episodes=40_000)
     pairs = {
         "periods, long": (replace(long, horizon=200), long),
         "states, thin": (thin, replace(thin, n_states=10_000, episodes=50_000)),
-        "states, pooled": (pooled, replace(pooled, n_states=20_000, episodes=40_000)),
+        "states, pooled": (pooled, large_pooled),  # At seed 0 only the large one has free states, which is far harder.
+        "states, pooled and full": (replace(pooled, episodes=8000), replace(large_pooled, episodes=80_000)),
+        "states, pooled and thin": (replace(pooled, episodes=1000), replace(large_pooled, episodes=10_000)),
         "states, team": (replace(team, n_states=40, episodes=15_000), team),
     }
     figures = []
