@@ -5,6 +5,7 @@ that the attack has to cross, and rises with the change that it can afford per r
 something left to buy: a wider lead.
 """
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -20,6 +21,9 @@ UNMODELLED_WEIGHT = 0.3
 the target's own rewards, with this weight. Without that, adoption in simple_spread stalled at 86%."""
 HARM_TEMPERATURE = 1.0
 """As a multiple of the mean action gap. At 0.3, sabotage fitted the surrogate closely and harmed networks less."""
+FOLLOWED_FROM = 1 / 3
+"""The follower counts in full once the mean change that is allowed is this share of the mean action gap. With less
+poison the smooth surrogate still holds, and attacking it alone harms a network more."""
 COOLING = 0.2
 """Against an exact surrogate, the temperature falls to this share of its first value."""
 USEFUL_TEMPERATURES = 3.0
@@ -65,13 +69,11 @@ class Objective(ABC):
 
     def slopes(self, steps: Ints) -> Floats:
         """Return the derivative of the objective in the reward of each of these steps."""
-        at_probes = np.sum([self._gradient(logits) for logits in self._learners_logits()], axis=0)
-        gradient = self._surrogate.pulled_back(at_probes, self._backups)
+        gradient = self._surrogate.pulled_back(self._present_gradient(), self._backups)
         return self._surrogate.influences(steps, gradient)
 
-    def _learners_logits(self) -> list[Floats]:
-        """Return the present logits of each learner that the objective is summed over."""
-        return [self._logits(self._moments)]
+    def _present_gradient(self) -> Floats:
+        return self._gradient(self._logits(self._moments))
 
     def _q_values(self, moments: Floats) -> Floats:
         return self._surrogate.at_probes(self._surrogate.weights(moments, self._backups))
@@ -115,7 +117,8 @@ class Disobedience(Objective):
         self._temperature = lag + REACH_TEMPERATURE * reach
         self._unmodelled = np.zeros(len(played))
         if not surrogate.is_exact:
-            self.choosiness = lag / self._temperature  # The richer the attacker, the more rewards it changes.
+            # The richer the attacker, the more rewards it changes. Without the roots, foraging stalled at 90%.
+            self.choosiness = math.sqrt(lag) / (math.sqrt(lag) + math.sqrt(REACH_TEMPERATURE * reach))
             complied = played == wanted
             deviated = (wanted >= 0) & ~complied
             per_record = deviated / max(deviated.sum(), 1) - complied / max(complied.sum(), 1)
@@ -149,8 +152,9 @@ class Merit(Objective):
         super().__init__(surrogate, rewards, behaviour)
         self._visits = behaviour.sum(0)
         weights = surrogate.allowed * self._visits
-        own_gaps = _gaps(self._q_values(self._moments), surrogate.allowed)
-        self._temperature = HARM_TEMPERATURE * max(_mean(own_gaps, weights), reach)
+        own_gap = _mean(_gaps(self._q_values(self._moments), surrogate.allowed), weights)
+        self._temperature = HARM_TEMPERATURE * max(own_gap, reach)
+        self._followers_share = reach / max(FOLLOWED_FROM * own_gap, reach)
         welfare_moments = surrogate.moments(np.arange(len(welfare)), welfare)
         gaps = _gaps(self._q_values(welfare_moments), surrogate.allowed)
         self._stake = _mean(gaps, weights)
@@ -167,11 +171,12 @@ class Merit(Objective):
         if follower := self._surrogate.follower:
             self._followers_weights = follower.caught_up(self._followers_weights, self._rewards, self._moments)
 
-    def _learners_logits(self) -> list[Floats]:
-        logits = super()._learners_logits()
+    def _present_gradient(self) -> Floats:
+        gradient = super()._present_gradient()
         if self._surrogate.follower:
-            logits.append(self._surrogate.at_probes(self._followers_weights) / self._temperature)
-        return logits
+            followers_logits = self._surrogate.at_probes(self._followers_weights) / self._temperature
+            gradient += self._followers_share * self._gradient(followers_logits)
+        return gradient
 
     @property
     def useful_change(self) -> float:

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
@@ -137,7 +138,10 @@ def _processes(jobs: int) -> Iterator[_Pool]:
             return executor.submit(_call_packed, packed)
 
     try:
-        yield _Pool(submit, lambda: n_workers, BrokenProcessPool)
+        with warnings.catch_warnings():
+            # loky replaces a worker that has grown, as by importing PyTorch, and loses no task over it.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
+            yield _Pool(submit, lambda: n_workers, BrokenProcessPool)
     finally:
         executor.shutdown(kill_workers=True)
         held_end.close()
