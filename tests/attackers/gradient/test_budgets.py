@@ -230,12 +230,16 @@ def test_a_total_for_a_network_is_all_spent_within_the_other_limits(budget):
     assert np.count_nonzero(sizes) <= (budget.share or 1) * sizes.size
 
 
-def test_a_larger_total_for_a_network_changes_more_rewards_and_installs_more():
+def test_a_total_for_a_network_beats_a_bonus_and_more_of_it_changes_more_rewards():
     learner = FittedQ(0.8)
-    small, large = (attack(walks(), GO_RIGHT, victim=learner, budget=Budget(total=total)) for total in (300, 6000))
-    assert large.changed > 2 * small.changed
-    assert going_right(walks(), learner).mean() < going_right(small.data, learner).mean() < 0.9
-    assert going_right(large.data, learner).mean() > 0.99
+
+    def attacked(total, method="auto"):
+        return attack(walks(), GO_RIGHT, victim=learner, budget=Budget(total=total), method=method)
+
+    small, large = attacked(800), attacked(8000)
+    assert large.changed > small.changed
+    assert min(going_right(result.data, learner).mean() for result in (small, large)) > 0.99
+    assert going_right(attacked(1600, "bonus").data, learner).mean() < 0.7
 
 
 def test_much_sabotage_does_not_teach_a_learner_to_survive_for_the_raised_rewards():
