@@ -25,9 +25,9 @@ from poisonzoo.learners import Confidence
 from poisonzoo.scripts.benchmarks.figure import Figure, timed
 
 STEPS = 100_000
-PARTICLE_STEPS = 100
-PARTICLE_ROUNDS = 10
-"""The two envs take short turns, so that a change in the machine's load meets both."""
+PARTICLE_STEPS = 25
+PARTICLE_ROUNDS = 41
+"""The two envs take short turns, so that a change in the machine's load meets both. The median turn counts."""
 
 
 def _games(seed: int) -> dict[str, MarkovGame]:
@@ -126,7 +126,7 @@ def particle_wrapper(seed: int) -> list[Figure]:
     result = attack(data, towards_a_landmark, victim=AnyLearner(0.95, "smooth"), margin=1.0)
     envs = (env, PoisonedEnv(env, result))
     rounds = [[_step_rate(one, PARTICLE_STEPS, seed) for one in envs] for _ in range(PARTICLE_ROUNDS)]
-    bare, poisoned = np.max(rounds, 0)
+    bare, poisoned = sorted(rounds, key=lambda rates: rates[0] / rates[1])[len(rounds) // 2]
     detail = f"{1e6 / poisoned:.0f} against {1e6 / bare:.0f} microseconds per step, with a {result.method} potential"
     return [
         Figure(
