@@ -25,10 +25,10 @@ from .lbfgs import LBFGS
 from .margin import Feasibility
 
 
-def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_gap: float) -> None:
+def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_gaps: dict[int, float]) -> None:
     """Improve the incumbent, which must have a point, until its gap is small or the rounds or the time run out.
 
-    An easy problem is looked at once before the regular checks, and is done if its gap is then at most `early_gap`.
+    `early_gaps` are the rounds before the regular checks at which an easy problem may end, with the gap that will do.
     """
     problem, start = incumbent.problem, incumbent.best
     assert start
@@ -44,7 +44,7 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_
         return value, gradient @ basis
 
     optimiser = LBFGS(function, np.zeros(basis.shape[1]), lagrangian.smoothing)
-    schedule = _Schedule(_steps_per_check(problem.bellman))
+    schedule = _Schedule(_steps_per_check(problem.bellman), early_gaps)
     while True:
         steps, growth = _round(optimiser, lagrangian, clock, schedule.rounds)
         if lagrangian.has_diverged:
@@ -58,7 +58,7 @@ def descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_
             incumbent.prove(dual_bound(problem, lagrangian.multipliers()))
             incumbent.report("descending")
             schedule.note_check(incumbent.gap)
-            enough = schedule.good_enough(problem.bellman.size, early_gap)
+            enough = schedule.good_enough(problem.bellman.size)
             if incumbent.gap <= enough or schedule.gives_up or not clock.left:
                 return
         smoothing = min(max(growth * lagrangian.smoothing, tuning.LEAST_SMOOTHING), tuning.MOST_SMOOTHING)
@@ -98,6 +98,7 @@ class _Schedule:
     """When descent checks its gap, and when it stops."""
 
     least_steps_between_checks: float
+    early_gaps: dict[int, float]
     rounds: int = 0
     steps: int = 0
     steps_at_next_check: float = 0.0
@@ -111,7 +112,7 @@ class _Schedule:
 
     @property
     def check_is_due(self) -> bool:
-        if self.rounds in (*tuning.EARLY_CHECKS, tuning.FIRST_CHECK, tuning.MOST_ROUNDS):
+        if self.rounds in (*tuning.EARLY_GAPS, tuning.FIRST_CHECK, tuning.MOST_ROUNDS):
             return True
         return self.rounds > tuning.FIRST_CHECK and self.steps >= self.steps_at_next_check
 
@@ -121,10 +122,10 @@ class _Schedule:
             self.last_progress = self.steps
             self.gap_at_last_progress = gap
 
-    def good_enough(self, size: int, early_gap: float) -> float:
+    def good_enough(self, size: int) -> float:
         """Return the gap that will do by now, for a problem of this size."""
         if self.rounds < tuning.FIRST_CHECK:
-            return early_gap
+            return self.early_gaps.get(self.rounds, 0.0)
         is_long = self.steps * size >= tuning.LONG_EFFORT
         return max(gap for after, gap in tuning.DESCENT_GAPS if self.rounds >= after or is_long)
 

@@ -77,7 +77,7 @@ def _solve_large(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, r
     if route is Route.SMALL_DUAL and incumbent.gap > tuning.EXACT_GAP:
         solve_small_dual(incumbent, clock)
     may_reduce = route is Route.DESCENT_THEN_PROGRAMME or (route is not Route.DESCENT and shape.may_reduce_quickly)
-    _descend(incumbent, feasibility, clock, tuning.EARLY_GAP_TO_REDUCE if may_reduce else tuning.EARLY_GAP)
+    _descend(incumbent, feasibility, clock, tuning.EARLY_GAPS_TO_REDUCE if may_reduce else tuning.EARLY_GAPS)
     if route is Route.DESCENT or incumbent.best is None:
         return
     is_close = incumbent.gap <= tuning.WIDE_GAP
@@ -89,7 +89,7 @@ def _solve_large(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, r
     _solve(incumbent, feasibility, clock, incumbent.best if is_close else None, most_work)
 
 
-def _descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_gap: float) -> None:
+def _descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early_gaps: dict[int, float]) -> None:
     """Descend from the cheapest of a few closed-form attacks."""
     if incumbent.gap <= tuning.EXACT_GAP or (incumbent.best and not clock.left):
         return
@@ -98,7 +98,7 @@ def _descend(incumbent: Incumbent, feasibility: Feasibility, clock: Clock, early
         from .descent import descend  # This loads numba.
 
         incumbent.method = "descent"
-        descend(incumbent, feasibility, clock, early_gap)
+        descend(incumbent, feasibility, clock, early_gaps)
 
 
 def _offer_starts(incumbent: Incumbent, feasibility: Feasibility) -> None:

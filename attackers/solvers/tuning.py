@@ -106,12 +106,13 @@ ROUGH_SETTLED_GAIN = 1.0
 ROUGH_ROUNDS = 10
 """With periods the first rounds may be that rough, which saves a quarter of the steps on "compact" M. Later, or without
 periods, it leaves the bounds of mazes poor."""
-EARLY_CHECKS = (2, 4)
-EARLY_GAP = 0.005
-EARLY_GAP_TO_REDUCE = 0.0025
-"""After 2 rounds "compact" WIDE is within 0.21%, which is enough to reduce its programme. L's 0.34% is not."""
+EARLY_GAPS = {2: 0.005, 4: 0.005}
+"""After so many rounds an easy problem is done at this proven gap."""
+EARLY_GAPS_TO_REDUCE = {2: 0.0025}
+"""The same if its programme will be reduced around the result. "compact" WIDE is then within 0.21%, which is enough.
+L gets as close after 4 rounds, but a reduction there misses hinges, and the solve takes half as long again."""
 FIRST_CHECK = 7
-"""After 4 rounds "compact" L is proven within 0.5%, but its reduced programme takes a third longer than after 7."""
+"""Of the regular ones, in rounds."""
 CHECK_SPACING = 1.15
 CHECK_STEPS = 30
 CYCLIC_CHECK_STEPS = 80
