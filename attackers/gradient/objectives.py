@@ -37,7 +37,7 @@ class Objective(ABC):
     """A function of the moments of one agent's rewards, which `Surrogate` defines."""
 
     _temperature: float
-    choosiness: float | None = None
+    slope_cutoff: float | None = None
     """If a total is best spent in many small changes, how steep a slope must be to get one. See `by_slope`."""
 
     def __init__(self, surrogate: Surrogate, rewards: Floats, policy: Floats) -> None:
@@ -118,7 +118,7 @@ class Disobedience(Objective):
         self._unmodelled = np.zeros(len(played))
         if not surrogate.is_exact:
             # The richer the attacker, the more rewards it changes. Without the roots, foraging stalled at 90%.
-            self.choosiness = math.sqrt(lag) / (math.sqrt(lag) + math.sqrt(REACH_TEMPERATURE * reach))
+            self.slope_cutoff = math.sqrt(lag) / (math.sqrt(lag) + math.sqrt(REACH_TEMPERATURE * reach))
             complied = played == wanted
             deviated = (wanted >= 0) & ~complied
             per_record = deviated / max(deviated.sum(), 1) - complied / max(complied.sum(), 1)
@@ -152,7 +152,9 @@ class Merit(Objective):
         super().__init__(surrogate, rewards, behaviour)
         self._visits = behaviour.sum(0)
         weights = surrogate.allowed * self._visits
-        own_gap = _mean(_gaps(self._q_values(self._moments), surrogate.allowed), weights)
+        clean_fit = surrogate.weights(self._moments, self._backups)
+        own_gaps = _gaps(surrogate.at_probes(clean_fit), surrogate.allowed)
+        own_gap = _mean(own_gaps, weights)
         self._temperature = HARM_TEMPERATURE * max(own_gap, reach)
         self._followers_share = reach / max(FOLLOWED_FROM * own_gap, reach)
         welfare_moments = surrogate.moments(np.arange(len(welfare)), welfare)
@@ -160,7 +162,7 @@ class Merit(Objective):
         self._stake = _mean(gaps, weights)
         self._tilts = gaps / (HARM_SCALE * self._stake or 1.0)
         self._rewards = rewards.astype(float)
-        self._followers_weights = surrogate.weights(self._moments, self._backups)
+        self._followers_weights = clean_fit
 
     def add(self, steps: Ints, changes: Floats) -> None:
         super().add(steps, changes)

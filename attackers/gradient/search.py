@@ -24,7 +24,8 @@ FEW_RECORDS = 10
 """A budget of this many records is chosen from all steps. A larger one is chosen from a smaller pool, down to one part
 of the log, since a turn would otherwise spend everything on near copies of the one best record."""
 TOTAL_SPREAD = 0.2
-"""A total that is spent in equal changes is divided among at most this share of the rewards."""
+"""A total that is spent in equal changes is divided among at most this share of the rewards. It was chosen on
+networks, which adopted equal changes best between 0.1 and 0.25, and not again on the tables that now get them."""
 MOST_POOLED_STEPS = 100_000
 """Unless one part of the log is more. It bounds the features that a turn computes."""
 
@@ -61,9 +62,9 @@ class Search:
         """Settle how large the changes are, and return how many there may be."""
         allowance = self._allowance
         objectives = self._objectives.values()
-        choosiness = [own.choosiness for own in objectives if own.choosiness is not None]
-        if len(choosiness) == len(objectives) and math.isfinite(allowance.total):
-            self._spending = partial(by_slope, choosiness=float(np.mean(choosiness)))
+        cutoffs = [own.slope_cutoff for own in objectives if own.slope_cutoff is not None]
+        if len(cutoffs) == len(objectives) and math.isfinite(allowance.total):
+            self._spending = partial(by_slope, slope_cutoff=float(np.mean(cutoffs)))
             return allowance.records
         # Equal changes: small enough to spread a total over many rewards, but not so small that they do nothing.
         pieces = min(math.ceil(TOTAL_SPREAD * self._n_rewards), allowance.records)

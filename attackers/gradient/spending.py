@@ -24,8 +24,8 @@ def steepest_first(downhill: Floats, steepness: Floats, records: int, total: flo
     return afforded(downhill, np.abs(downhill) * steepness, records, total)
 
 
-def by_slope(downhill: Floats, steepness: Floats, records: int, total: float, choosiness: float) -> Floats:
-    """Return changes in proportion to their slopes, for those steeper than `choosiness` times a steep one.
+def by_slope(downhill: Floats, steepness: Floats, records: int, total: float, slope_cutoff: float) -> Floats:
+    """Return changes in proportion to their slopes, for those steeper than `slope_cutoff` times a steep one.
 
     A network learns many small changes that agree, and takes a few large ones for noise.
     """
@@ -33,10 +33,11 @@ def by_slope(downhill: Floats, steepness: Floats, records: int, total: float, ch
     if not full_changes.any():
         return full_changes
     slopes = steepness[downhill != 0]
-    n_steep = int(np.count_nonzero(slopes >= choosiness * np.quantile(slopes, STEEP)))
-    if min(n_steep, records) <= np.count_nonzero(full_changes):  # The cap or the share leaves nothing to spread.
+    n_steep = int(np.count_nonzero(slopes >= slope_cutoff * np.quantile(slopes, STEEP)))
+    n_chosen = min(n_steep, records)
+    if n_chosen <= np.count_nonzero(full_changes):  # The cap or the share leaves nothing to spread.
         return full_changes
-    chosen = afforded(downhill, steepness, min(n_steep, records), math.inf) != 0
+    chosen = afforded(downhill, steepness, n_chosen, math.inf) != 0
     changes = np.zeros(downhill.shape)
     changes[chosen] = _shared_out(total, steepness[chosen], np.abs(downhill[chosen]))
     signed: Floats = np.copysign(changes, downhill)

@@ -111,8 +111,8 @@ class ObservationPolicy:
 
 def _checked_actions(chosen: Any, agent: Label, n_rows: int, n_actions: int, lowest: int) -> Ints:
     """Return what `act` gave as indices. A wrapper asks at every step, so that case is recognised quickly."""
-    is_one_integer = isinstance(chosen, np.ndarray) and chosen.dtype.kind == "i" and chosen.shape == (n_rows,) == (1,)
-    if is_one_integer and lowest <= chosen.item() < n_actions:
+    is_one_integer = isinstance(chosen, np.ndarray) and chosen.dtype.kind == "i" and chosen.shape == (1,)
+    if n_rows == 1 and is_one_integer and lowest <= chosen.item() < n_actions:
         actions: Ints = chosen
         return actions
     name = f"the policy's actions for {agent}"
